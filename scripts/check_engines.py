@@ -11,23 +11,23 @@ from datetime import UTC, datetime, timedelta
 
 from crawl_mcp.cache.store import MemoryStore
 from crawl_mcp.logs import configure_logging
-from crawl_mcp.search.query import Query
+from crawl_mcp.search.query import SearchRequest
 from crawl_mcp.search.regions import parse_region
 from crawl_mcp.search.service import Probe, Search
 from crawl_mcp.settings import Settings
 
 QUERIES = (
-    Query("text", "lighthouse"),
-    Query("news", "weather", timelimit="w"),
-    Query("images", "lighthouse"),
-    Query("videos", "lighthouse"),
-    Query("books", "lighthouse"),
-    Query("text", "Leuchtturm", region=parse_region("de-de"), safesearch="on", timelimit="y"),
-    Query("images", "lighthouse", image_filters=(("layout", "Tall"),)),
+    SearchRequest("text", "lighthouse"),
+    SearchRequest("news", "weather", timelimit="w"),
+    SearchRequest("images", "lighthouse"),
+    SearchRequest("videos", "lighthouse"),
+    SearchRequest("books", "lighthouse"),
+    SearchRequest("text", "Leuchtturm", region=parse_region("de-de"), safesearch="on", timelimit="y"),
+    SearchRequest("images", "lighthouse", image_filters=(("layout", "Tall"),)),
 )
 
 
-def fault(query: Query, probe: Probe) -> str | None:
+def fault(query: SearchRequest, probe: Probe) -> str | None:
     if probe.error:
         return probe.error.message
     if not any(hit["title"] for hit in probe.hits):

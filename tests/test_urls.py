@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawl_mcp.errors import CrawlError
-from crawl_mcp.urls import page_key, parse_url, without_credentials
+from crawl_mcp.page_key import page_key
+from crawl_mcp.urls import parse_url, without_credentials
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false"}
 
 from bench.quality.corpus import FOLD_WEIGHTS, read_corpus
-from crawl_mcp.extract.main.model import WEIGHTS
+from crawl_mcp.extract.main_content.model import WEIGHTS
 from training.examples import cached_examples
 from training.fit import fit_models
 

@@ -6,9 +6,9 @@ import zlib
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_mcp.extract.main.arrays import Floats
-from crawl_mcp.extract.main.blocks import Blocks
-from crawl_mcp.extract.main.prune import nodes_to_skip
+from crawl_mcp.extract.main_content.arrays import Floats
+from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.prune import nodes_to_skip
 from training.labels import block_words
 
 _LANDMARK = re.compile(r"<(/?)(?:article|main|section|nav|aside|header|footer)\b")

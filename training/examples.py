@@ -13,11 +13,11 @@ from selectolax.lexbor import LexborHTMLParser
 import crawl_mcp.extract
 from bench.quality.corpus import WORK, LabelledPage
 from bench.quality.score import words
-from crawl_mcp.extract.main.arrays import Flags, Floats
-from crawl_mcp.extract.main.blocks import Blocks, cut_blocks
-from crawl_mcp.extract.main.embedded import settle_noscript
-from crawl_mcp.extract.main.features import Features, describe
-from crawl_mcp.extract.main.hints import Hints, read_hints
+from crawl_mcp.extract.main_content.arrays import Flags, Floats
+from crawl_mcp.extract.main_content.blocks import Blocks, cut_blocks
+from crawl_mcp.extract.main_content.embedded import settle_noscript
+from crawl_mcp.extract.main_content.features import Features, describe
+from crawl_mcp.extract.main_content.hints import Hints, read_hints
 from crawl_mcp.extract.markdown.prepare import prepare
 from training.alter import shorten, strip_names
 from training.labels import block_words, label_blocks, past_cut_off

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bench.quality.corpus import FOLDS
-from crawl_mcp.extract.main.context import in_context, second_look, surroundings
-from crawl_mcp.extract.main.model import FirstPass, Model
+from crawl_mcp.extract.main_content.context import in_context, second_look, surroundings
+from crawl_mcp.extract.main_content.model import FirstPass, Model
 from training.examples import Example
 from training.network import choose_vocabulary, fit_network
 from training.trees import fit_forest

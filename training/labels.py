@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from bench.quality.score import words
-from crawl_mcp.extract.main.arrays import Flags, Floats, Ints
-from crawl_mcp.extract.main.blocks import Blocks
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints
+from crawl_mcp.extract.main_content.blocks import Blocks
 
 _SEED_WORDS = 3
 _MAX_PLACES = 40

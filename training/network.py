@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from crawl_mcp.extract.main.arrays import Floats, Ints
-from crawl_mcp.extract.main.graph import TAG_TOKENS, Graph, graph_of
-from crawl_mcp.extract.main.names import THEMES, look_up, stems_of
-from crawl_mcp.extract.main.network import ROUNDS, Array, Backend, run_network
+from crawl_mcp.extract.main_content.arrays import Floats, Ints
+from crawl_mcp.extract.main_content.graph import TAG_TOKENS, Graph, graph_of
+from crawl_mcp.extract.main_content.names import THEMES, look_up, stems_of
+from crawl_mcp.extract.main_content.network import ROUNDS, Array, Backend, run_network
 from training.examples import Example
 
 _WIDTH = 48

@@ -5,8 +5,8 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Floats
-from crawl_mcp.extract.main.forest import DEPTH, Forest
+from crawl_mcp.extract.main_content.arrays import Floats
+from crawl_mcp.extract.main_content.forest import DEPTH, Forest
 from training.examples import Example
 
 _PARAMETERS = {

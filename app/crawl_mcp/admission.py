@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.turns import become_new_caller
+from crawl_mcp.fair_semaphore import start_new_caller
 
 
 class Admission:
@@ -25,7 +25,7 @@ class Admission:
                 f"The server is busy with its limit of {self._max_calls} calls at once. "
                 "Retry in a few seconds.",
             )
-        become_new_caller()
+        start_new_caller()
         self.in_flight += 1
         self._idle.clear()
         try:

@@ -51,7 +51,7 @@ class Link:
 class Signals:
     """What an HTML page's markup says about whether its text is the real thing."""
 
-    prose_chars: int = 0  # running text, outside menus, controls and other page furniture
+    prose_chars: int = 0  # running text, outside menus, controls and other boilerplate
     label_chars: int = 0  # the short texts and links beside it, which may be a menu that is not marked as one
     scripted: bool = False  # a browser could show more than the markup does
     placeholder: bool = False  # an empty app root, a loading message or a plea for JavaScript
@@ -76,6 +76,8 @@ class Document:
     anchors: Mapping[str, int] = field(default_factory=dict)  # URL fragment -> offset in `markdown`
     image: Image | None = None  # when the URL is a picture
     signals: Signals | None = None  # None unless the source is HTML
+    incomplete: str | None = None  # one sentence on what is known to be missing, and what to try
+    next_page_url: str | None = None  # of a list or an article that goes on
 
     @property
     def is_empty(self) -> bool:

@@ -56,11 +56,11 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
         hosts, link = HostLimits(settings.per_host_limit), None
         if settings.redis_url:
             # The client takes a noticeable time to load, which a server on its own need not spend.
-            from crawl_mcp.cache.redis_link import RedisLink
+            from crawl_mcp.cache.redis_connection import RedisConnection
             from crawl_mcp.cache.redis_store import RedisStore
             from crawl_mcp.net.shared_hosts import SharedHostLimits
 
-            link = await own(aclosing(RedisLink(settings.redis_url.get_secret_value())))
+            link = await own(aclosing(RedisConnection(settings.redis_url.get_secret_value())))
             store = RedisStore(link, settings.cache_mb * 1_000_000)
             hosts = await own(aclosing(SharedHostLimits(settings.per_host_limit, link, settings.lease_s)))
         meter = meter or Meter()

@@ -1,4 +1,4 @@
-"""URLs as people type them, as servers expect them, and as a crawl compares them."""
+"""URLs as people type them and as servers expect them."""
 
 import ipaddress
 import re
@@ -21,12 +21,6 @@ _COPIED_ALONG = " \t\r\n\u00a0\u200b\u3000\ufeff"
 _WRAPPERS = ("<>", '""', "''", "``")
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((\S+)\)")
 _SENT_AS_IS = "%/:?@!$&'()*+,;=[]|~"
-_INDEX_PAGE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?|jsp)$", re.IGNORECASE)
-_TRACKING = re.compile(
-    r"utm_\w+|[gd]clid|[gw]braid|(?:fb|ms|y|tw|tt)clid|msclkid|mc_[ce]id|igshid|_ga|_gl|_hs(?:enc|mi)"
-    r"|mkt_tok|ref_src|spm|srsltid|phpsessid|jsessionid",
-    re.IGNORECASE,
-)
 
 
 def parse_url(typed: str) -> URL:
@@ -121,18 +115,6 @@ def is_same_origin(home: URL, url: URL) -> bool:
     """Whether what is meant for `home` may go to `url`. Moving from http to https is no change of hands."""
     upgraded = url.scheme == "https" and url.is_default_port() and home.is_default_port()
     return url.raw_host == home.raw_host and (upgraded or (url.scheme, url.port) == (home.scheme, home.port))
-
-
-def page_key(url: URL) -> str:
-    """Equal for URLs that name the same page."""
-    path = _INDEX_PAGE.sub("/", url.path_safe).rstrip("/")
-    query = sorted(pair for pair in url.query.items() if not _TRACKING.fullmatch(pair[0]))
-    key = site_of(url) + path
-    if query:
-        key += "?" + URL.build(query=query).raw_query_string
-    if is_route(url.fragment) and (route := url.fragment.strip("!/")):
-        key += "#" + route
-    return key
 
 
 def parse_allow_entry(entry: str) -> Network | str:

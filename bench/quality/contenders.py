@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.quality.corpus import FOLD_WEIGHTS, FOLDS, WORK, LabelledPage
 from crawl_mcp.extract.html import extract_html
-from crawl_mcp.extract.main.model import Model, shipped_model
+from crawl_mcp.extract.main_content.model import Model, shipped_model
 from crawl_mcp.models import ExtractOptions
 
 Contender = Callable[[LabelledPage, str], tuple[str, float]]

@@ -22,7 +22,7 @@ def numbers_of(page: int) -> range:
 
 def _sections(numbers: Iterable[int]) -> str:
     return "".join(
-        (f"<h2>Survey {number // 4}</h2>" if number % 4 == 0 else "")
+        (f"<h2>ElementIndex {number // 4}</h2>" if number % 4 == 0 else "")
         + f"<div class='text'><p>{paragraph(number)}</p></div>"
         for number in numbers
     )
@@ -87,7 +87,7 @@ def _pdf(pages: int) -> str:
     for page in range(pages):
         numbers = range(page * PDF_PARAGRAPHS, (page + 1) * PDF_PARAGRAPHS)
         lines = (line for number in numbers for line in (*textwrap.wrap(paragraph(number), 100), ""))
-        stream = f"BT /F 16 Tf 60 750 Td 12 TL (Survey {page}) Tj T* /F 10 Tf "
+        stream = f"BT /F 16 Tf 60 750 Td 12 TL (ElementIndex {page}) Tj T* /F 10 Tf "
         stream += "".join(f"({line})'\n" for line in lines) + "ET"
         objects += [
             "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>"

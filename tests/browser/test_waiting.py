@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 from crawl_mcp.browser import reading
-from crawl_mcp.browser.readiness import Patience
+from crawl_mcp.browser.readiness import WaitLimits
 from crawl_mcp.errors import ErrorCode
 from tests.browser.pages import APP, ARRIVED, MENU, SHOW, failure, never_answer, scripted
 from tests.support.site import PROSE, article, html
@@ -72,7 +72,7 @@ async def test_content_arrives_by_any_route(reader, site, script):
 @pytest.fixture
 def endless_patience(monkeypatch):
     """A page that is wrongly waited for then runs into the test's own time limit."""
-    monkeypatch.setattr(reading, "USUAL", Patience(lacking_s=3600, doubtful_s=3600, complete_s=0.3))
+    monkeypatch.setattr(reading, "USUAL", WaitLimits(lacking_s=3600, doubtful_s=3600, complete_s=0.3))
 
 
 @pytest.mark.usefixtures("endless_patience")
@@ -172,7 +172,7 @@ async def test_wait_for_outlasts_a_page_that_looks_finished(reader, site):
 
 
 async def test_wait_for_that_never_matches_says_so(reader, site, monkeypatch):
-    monkeypatch.setattr(reading, "USUAL", Patience(0.3, 0.3, 0.3))
+    monkeypatch.setattr(reading, "USUAL", WaitLimits(0.3, 0.3, 0.3))
     error = await failure(reader.get(site.page("/", article("Here")), wait_for="#absent"))
     assert error.code is ErrorCode.TIMEOUT
     assert "#absent" in error.message

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from crawl_mcp.cache.flights import Flights
 from crawl_mcp.cache.freshness import fresh_for_s
-from crawl_mcp.cache.shelf import Shelf
+from crawl_mcp.cache.single_flight import SingleFlight
 from crawl_mcp.cache.store import MemoryStore
+from crawl_mcp.cache.typed_cache import TypedCache
 from crawl_mcp.models import Image
 
 
@@ -19,21 +19,21 @@ async def test_the_store_is_bounded_in_bytes_and_drops_the_least_recently_used()
 
 async def test_an_entry_of_another_version_or_shape_is_a_miss():
     store, image = MemoryStore(10_000), Image(b"\xff\x00", "image/png")
-    await Shelf(store, "kind", 1, Image, 60).put("key", image)
-    assert await Shelf(store, "kind", 1, Image, 60).get("key") == image
-    assert await Shelf(store, "kind", 2, Image, 60).get("key") is None
-    assert await Shelf(store, "kind", 1, int, 60).get("key") is None
+    await TypedCache(store, "kind", 1, Image, 60).put("key", image)
+    assert await TypedCache(store, "kind", 1, Image, 60).get("key") == image
+    assert await TypedCache(store, "kind", 2, Image, 60).get("key") is None
+    assert await TypedCache(store, "kind", 1, int, 60).get("key") is None
 
 
 async def test_joined_work_outlives_one_caller_and_stops_with_the_last():
-    flights, started, finish = Flights(), [], asyncio.Event()
+    flights, started, finish = SingleFlight(), [], asyncio.Event()
 
     async def work():
         started.append(asyncio.current_task())
         await finish.wait()
         return "done"
 
-    leaver, stayer, loner = (asyncio.create_task(flights.join(key, work)) for key in "aab")
+    leaver, stayer, loner = (asyncio.create_task(flights.run(key, work)) for key in "aab")
     await asyncio.sleep(0.01)
     leaver.cancel()
     loner.cancel()

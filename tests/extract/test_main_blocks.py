@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from crawl_mcp.extract.html import extract_html
-from crawl_mcp.extract.main.blocks import cut_blocks
-from crawl_mcp.extract.main.forest import DEPTH, Forest
-from crawl_mcp.extract.main.names import stems_of
-from crawl_mcp.extract.main.prune import nodes_to_skip
+from crawl_mcp.extract.main_content.blocks import cut_blocks
+from crawl_mcp.extract.main_content.forest import DEPTH, Forest
+from crawl_mcp.extract.main_content.names import stems_of
+from crawl_mcp.extract.main_content.prune import nodes_to_skip
 from crawl_mcp.extract.markdown.writer import write_markdown
 from crawl_mcp.models import ExtractOptions
 

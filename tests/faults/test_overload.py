@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawl_mcp.errors import CrawlError
-from crawl_mcp.turns import QueueLimit, Turns, become_new_caller
+from crawl_mcp.fair_semaphore import FairSemaphore, QueueLimit, start_new_caller
 from tests.browser.pages import SHOW, scripted
 from tests.faults.misbehaving import Held
 from tests.support.server import serve, until
@@ -59,12 +59,12 @@ async def test_a_batch_does_not_keep_a_host_to_itself(site):
 
 
 async def as_one_caller(work, count):
-    become_new_caller()
+    start_new_caller()
     return await asyncio.gather(*(work() for _ in range(count)), return_exceptions=True)
 
 
 async def test_a_latecomer_goes_next_and_the_greediest_loses_its_place():
-    turns, order, go = Turns(2, queue=QueueLimit(5, "Full.")), [], asyncio.Event()
+    turns, order, go = FairSemaphore(2, queue=QueueLimit(5, "Full.")), [], asyncio.Event()
 
     def work(name):
         async def once():
@@ -88,7 +88,7 @@ async def test_a_latecomer_goes_next_and_the_greediest_loses_its_place():
 @pytest.mark.asyncio(loop_scope="session")
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 6)), max_size=8), st.integers(1, 3))
 async def test_no_turn_is_lost_or_doubled_whenever_callers_give_up(callers, size):
-    turns = Turns(size, spare=size // 3, queue=QueueLimit(6, "Full."))
+    turns = FairSemaphore(size, spare=size // 3, queue=QueueLimit(6, "Full."))
     inside = peak = 0
 
     async def work():

@@ -9,7 +9,7 @@ from contextlib import aclosing
 import pytest
 from aiohttp import web
 
-from crawl_mcp.cache.redis_link import RedisLink, check_redis
+from crawl_mcp.cache.redis_connection import RedisConnection, check_redis
 from crawl_mcp.cache.redis_store import RedisStore
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.settings import load_settings
@@ -127,7 +127,7 @@ async def test_a_full_redis_is_named_and_can_be_emptied(replica, redis, site):
 
 
 async def test_the_shared_cache_keeps_to_its_size(redis):
-    async with aclosing(RedisLink(redis.url.removesuffix("/0") + "/2")) as link:
+    async with aclosing(RedisConnection(redis.url.removesuffix("/0") + "/2")) as link:
         store = RedisStore(link, 5000)
         for key in "abcad":
             await store.set(key, b"x" * 1000, 60)

@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from crawl_mcp.deadline import Deadline
-from crawl_mcp.search.query import Query
+from crawl_mcp.search.query import SearchRequest
 from crawl_mcp.services import open_services
 from crawl_mcp.settings import Settings
 from tests.support.engines import hit, hits
@@ -95,8 +95,8 @@ async def test_it_comes_first_and_the_others_stand_in(searxng, engines, start):
 async def test_the_service_searches_and_probes_without_mcp(searxng, engines):
     engines["bing", "images"].status = 429
     async with open_services(Settings(searxng_url=searxng.url)) as services:
-        findings = await services.search.find(Query("books", "tides"), Deadline(30))
-        probes = await services.search.probe(Query("images", "tides"))
+        findings = await services.search.find(SearchRequest("books", "tides"), Deadline(30))
+        probes = await services.search.probe(SearchRequest("images", "tides"))
     assert len(findings.hits) == 10
     assert [(probe.engine, len(probe.hits), probe.error and probe.error.code) for probe in probes] == [
         ("searxng", 10, None),

@@ -1,8 +1,9 @@
 """How large a result may be, and how that room is shared."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, takewhile
 
 from pydantic_core import to_json
 
@@ -28,6 +29,11 @@ class Budget:
 
     def less(self, spent: int) -> "Budget":
         return Budget(self.limit - spent, self.cost)
+
+    def count_fitting(self, entries: Iterable[object]) -> int:
+        """How many of the first entries fit whole in a list."""
+        spent = accumulate(self.cost([entry]) for entry in entries)
+        return sum(1 for _ in takewhile(lambda total: total <= self.limit, spent))
 
     def chars_within(self, text: str, room: int) -> int:
         """The length of the longest start of `text` that costs no more than `room`."""

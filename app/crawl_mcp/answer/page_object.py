@@ -36,6 +36,8 @@ def page_facts(page: Page) -> Json:
         "method": page.method != "browser" and page.method,
         "fallback_reason": page.fallback_reason,
         "cached": page.cached,
+        "incomplete": document and document.incomplete,
+        "next_page_url": document and document.next_page_url,
         "metadata": document and dict(document.metadata),
     }
     return always | {key: value for key, value in where_they_apply.items() if value}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crawl_mcp.answer.blocks import link_share, without_link_targets
-from crawl_mcp.answer.ranking import bm25, rarity, texts_holding
+from crawl_mcp.answer.ranking import bm25, idf, texts_holding
 from crawl_mcp.answer.sections import Passage, Section
-from crawl_mcp.answer.terms import Query, length_of, words_in
+from crawl_mcp.answer.terms import QueryTerms, length_of, words_in
 
 # What each kind of evidence adds to the score of a passage's own words.
 _HEADING_WEIGHT = 0.8
@@ -46,7 +46,7 @@ def rank_passages(
     vocabulary: set[str] = set()
     for text in (*titles, *map(" ".join, texts)):
         vocabulary.update(words_in(text))
-    query = Query(query_text, vocabulary, language)
+    query = QueryTerms(query_text, vocabulary, language)
 
     in_title = {title: query.count_in(title) for title in titles} | {"": Counter[str]()}
     headings = ["".join(section.path[-1:]) for _, section in placed]
@@ -58,7 +58,7 @@ def rank_passages(
     lengths = [[length_of(text) for text in own] for own in texts]
 
     holding = texts_holding([*every_passage, *in_title.values()])
-    rarities = rarity(query.weights, holding, len(every_passage) + len(in_title))
+    rarities = idf(query.weights, holding, len(every_passage) + len(in_title))
     own_scores = iter(bm25(every_passage, [length for own in lengths for length in own], rarities, 0.5))
     section_scores = bm25(in_sections, [sum(own) for own in lengths], rarities, 0.75)
     heading_scores = bm25(

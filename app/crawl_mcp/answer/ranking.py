@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 _SATURATION = 1.2
 
 
-def rarity(weights: Mapping[str, float], holding: Mapping[str, int], texts: int) -> dict[str, float]:
+def idf(weights: Mapping[str, float], holding: Mapping[str, int], texts: int) -> dict[str, float]:
     """Each term's weight, raised the fewer texts hold it."""
     return {
         term: weights[term] * math.log(1 + (texts - count + 0.5) / (count + 0.5))

@@ -43,7 +43,7 @@ def length_of(text: str) -> float:
     return len(text.encode()) / 6
 
 
-class Query:
+class QueryTerms:
     """A query's terms: word stems, pairs of adjacent stems, exact identifiers and pairs of CJK characters.
 
     `vocabulary` holds the words of the texts to be searched. It is the dictionary for splitting

@@ -12,7 +12,7 @@ from crawl_mcp.browser.readiness import USUAL
 from crawl_mcp.browser.reading import Timing, read_when_ready, visiting
 from crawl_mcp.browser.settle import Settler
 from crawl_mcp.browser.snapshot import snapshot
-from crawl_mcp.browser.steps import Outing, Step
+from crawl_mcp.browser.steps import BrowseResult, Step
 from crawl_mcp.browser.tab import DocumentGoneError, Tab
 from crawl_mcp.browser.targets import StepError, list_controls
 from crawl_mcp.deadline import Deadline
@@ -27,12 +27,12 @@ _GONE = (CrawlError, NotAWebPageError, DocumentGoneError, Error, TimeoutError)
 
 async def browse(
     pool: Pool, request: ReadRequest, steps: Sequence[Step], screenshot: bool, deadline: Deadline
-) -> Outing:
+) -> BrowseResult:
     """Raises only if the first page cannot be had. After that, a failure is part of the outing."""
     timing = Timing(deadline)
     async with visiting(pool, request, timing, load_images=screenshot) as tab:
         settler = Settler(tab, USUAL, request.min_content_length)
-        outing = Outing(await read_when_ready(tab, settler, request, timing))
+        outing = BrowseResult(await read_when_ready(tab, settler, request, timing))
         tab.shows_text = True
         _take_notes(tab, outing)
         for step in steps:
@@ -49,7 +49,7 @@ async def browse(
 
 
 async def _take(
-    tab: Tab, step: Step, settler: Settler, outing: Outing, request: ReadRequest, timing: Timing
+    tab: Tab, step: Step, settler: Settler, outing: BrowseResult, request: ReadRequest, timing: Timing
 ) -> None:
     outing.file_url = None
     settler.follow_step()
@@ -69,7 +69,7 @@ async def _take(
         raise StepError(_LEADS_TO_FILE)
 
 
-async def _look_around(tab: Tab, outing: Outing, screenshot: bool) -> None:
+async def _look_around(tab: Tab, outing: BrowseResult, screenshot: bool) -> None:
     tab.raise_if_failed()
     if outing.failure and tab.navigation:
         return
@@ -81,7 +81,7 @@ async def _look_around(tab: Tab, outing: Outing, screenshot: bool) -> None:
             outing.screenshot = await tab.screenshot()
 
 
-def _take_notes(tab: Tab, outing: Outing) -> None:
+def _take_notes(tab: Tab, outing: BrowseResult) -> None:
     async def on_dialog(dialog: Dialog) -> None:
         if dialog.message and len(outing.dialogs) < MAX_DIALOGS:
             outing.dialogs.append(dialog.message[:300])

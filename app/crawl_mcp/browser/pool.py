@@ -12,9 +12,9 @@ from crawl_mcp.browser.failures import browser_stopped
 from crawl_mcp.browser.state import BrowserState
 from crawl_mcp.browser.tab import Tab
 from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.fair_semaphore import FairSemaphore, QueueLimit
 from crawl_mcp.net.dial import Dialer
 from crawl_mcp.settings import Settings
-from crawl_mcp.turns import QueueLimit, Turns
 
 OPEN_TIMEOUT_S = 15
 # How long a tab waits for the next page of its series.
@@ -54,7 +54,7 @@ class Pool:
         refusal = (
             f"The browser is busy and its queue of {settings.browser_queue} is full. Retry in a few seconds."
         )
-        self._turns = Turns(
+        self._turns = FairSemaphore(
             settings.browser_pages,
             spare=1 if settings.browser_pages > 3 else 0,
             queue=QueueLimit(settings.browser_queue, refusal),

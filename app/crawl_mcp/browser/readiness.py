@@ -9,7 +9,7 @@ RICH_PROSE_CHARS = 1500
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class WaitLimits:
     """The longest waits, in seconds. None is spent unless the page has something under way."""
 
     lacking_s: float  # for a page that plainly has no content yet
@@ -17,12 +17,12 @@ class Patience:
     complete_s: float  # for a long poll, or a request to another site, from one that looks finished
 
 
-USUAL = Patience(lacking_s=15, doubtful_s=4, complete_s=0.3)
-ENHANCED = Patience(lacking_s=30, doubtful_s=10, complete_s=4)
+USUAL = WaitLimits(lacking_s=15, doubtful_s=4, complete_s=0.3)
+ENHANCED = WaitLimits(lacking_s=30, doubtful_s=10, complete_s=4)
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class PageProbe:
     """What probe.js saw, summed over a page's frames."""
 
     prose: int = 0  # characters outside menus, links and controls
@@ -39,8 +39,8 @@ class Look:
     matched: bool = False  # the awaited selector
     idle: Sequence[str] = ()  # the URLs of open requests that nothing awaits, or that a polling loop made
 
-    def with_frame(self, frame: "Look") -> "Look":
-        return Look(
+    def with_frame(self, frame: "PageProbe") -> "PageProbe":
+        return PageProbe(
             prose=self.prose + frame.prose,
             written=self.written + frame.written,
             sentences=self.sentences + frame.sentences,
@@ -57,7 +57,7 @@ class Look:
 
 
 class Readiness:
-    def __init__(self, look: Look, enough_chars: int, patience: Patience, latency_s: float) -> None:
+    def __init__(self, look: PageProbe, enough_chars: int, patience: WaitLimits, latency_s: float) -> None:
         self._latency_s = latency_s
         self._look = look
         self._patience = patience

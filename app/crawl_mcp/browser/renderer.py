@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from crawl_mcp.browser.locate import HOW_TO_GET_ONE, find_chromium
 from crawl_mcp.browser.state import BrowserState
-from crawl_mcp.browser.steps import Outing, Step
+from crawl_mcp.browser.steps import BrowseResult, Step
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import ReadRequest, Response
@@ -46,7 +46,7 @@ class Renderer:
 
     async def browse(
         self, request: ReadRequest, steps: Sequence[Step], screenshot: bool, deadline: Deadline
-    ) -> Outing:
+    ) -> BrowseResult:
         pool = await self._pool_for(request)
         from crawl_mcp.browser.browsing import browse
 

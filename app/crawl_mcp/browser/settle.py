@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from playwright.async_api import Frame
 
-from crawl_mcp.browser.readiness import Look, Patience, Readiness
+from crawl_mcp.browser.readiness import PageProbe, Readiness, WaitLimits
 from crawl_mcp.browser.snapshot import MAX_FRAMES, is_readable
 from crawl_mcp.browser.tab import DocumentGoneError, Tab
 from crawl_mcp.browser.traffic import Kind
@@ -34,8 +34,10 @@ async def check_selector(tab: Tab, selector: str) -> None:
 class Settler:
     """Looks at a page again and again until nothing that it has under way is worth waiting for."""
 
-    def __init__(self, tab: Tab, patience: Patience, enough_chars: int, selector: str | None = None) -> None:
-        self.look = Look()
+    def __init__(
+        self, tab: Tab, patience: WaitLimits, enough_chars: int, selector: str | None = None
+    ) -> None:
+        self.look = PageProbe()
         self._tab = tab
         self._patience = patience
         self._enough_chars = enough_chars
@@ -136,7 +138,7 @@ class Settler:
     def _may_be_timed(self) -> bool:
         return self._tab.response is not None and self._tab.response.status in _CHALLENGE_STATUSES
 
-    async def _look(self, hurry: bool, polled: bool) -> Look:
+    async def _look(self, hurry: bool, polled: bool) -> PageProbe:
         readiness = self._readiness()
         options = {
             "hurry": hurry,
@@ -147,9 +149,9 @@ class Settler:
         }
         page = self._tab.page
         try:
-            look = Look(**await self._tab.ask(page.main_frame, "probe", options))
+            look = PageProbe(**await self._tab.ask(page.main_frame, "probe", options))
         except DocumentGoneError:
-            return Look()
+            return PageProbe()
         if readiness.rich and not self.selector_missing:
             frames = [frame for frame in page.frames[1:] if not self._tab.traffic.is_foreign(frame.url)]
         else:
@@ -159,8 +161,8 @@ class Settler:
             look = look.with_frame(inner)
         return look
 
-    async def _look_into(self, frame: Frame, options: object) -> Look:
+    async def _look_into(self, frame: Frame, options: object) -> PageProbe:
         with suppress(DocumentGoneError, TimeoutError):
             async with asyncio.timeout(_FRAME_TIMEOUT_S):
-                return Look(**await self._tab.ask(frame, "probe", options) or {})
-        return Look()
+                return PageProbe(**await self._tab.ask(frame, "probe", options) or {})
+        return PageProbe()

@@ -22,7 +22,7 @@ class Step:
 
 
 @dataclass(slots=True)
-class Outing:
+class BrowseResult:
     """Where the steps led. After a failure, it holds the page as it stood."""
 
     response: Response

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, replace
 
 from crawl_mcp.cache.freshness import conditions, fresh_for_s
-from crawl_mcp.cache.shelf import Shelf
 from crawl_mcp.cache.store import Store
+from crawl_mcp.cache.typed_cache import TypedCache
 from crawl_mcp.models import Document, Method, Page, ReadRequest, Response
 from crawl_mcp.urls import without_section
 
@@ -57,18 +57,18 @@ class StoredPage:
         """Its text follows from the response's bytes alone."""
         return self.method == "fast_extract" and not self.fallback_reason
 
-    def serves_unasked(self, request: ReadRequest) -> bool:
+    def is_fresh(self, request: ReadRequest) -> bool:
         """Whether it may be used with no request to the site."""
         age_s = time.time() - self.stored_at
         if request.max_age_s is not None:
             return age_s < request.max_age_s
         if not self.fingerprint:
-            return self.serves_unchanged(request)
+            return self.is_reusable_if_unchanged(request)
         # A response's freshness says nothing of the redirects that led to it.
         direct = self.fingerprint.url == request.url.partition("#")[0]
-        return direct and age_s < self.fingerprint.fresh_for_s and self.serves_unchanged(request)
+        return direct and age_s < self.fingerprint.fresh_for_s and self.is_reusable_if_unchanged(request)
 
-    def serves_unchanged(self, request: ReadRequest) -> bool:
+    def is_reusable_if_unchanged(self, request: ReadRequest) -> bool:
         """Whether it may be used once the site's response is known to be the same."""
         recent = time.time() - self.stored_at < FOLLOW_UP_S
         return self.is_plain or (request.follow_up and request.max_age_s is None and recent)
@@ -76,10 +76,10 @@ class StoredPage:
 
 class PageCache:
     def __init__(self, store: Store) -> None:
-        self._shelf = Shelf(store, "page", VERSION, StoredPage, KEEP_S)
+        self._entries = TypedCache(store, "page", VERSION, StoredPage, KEEP_S)
 
     async def get(self, request: ReadRequest) -> StoredPage | None:
-        stored = await self._shelf.get(_key(request))
+        stored = await self._entries.get(_key(request))
         if not stored or (request.extract.list_links and not stored.lists_links):
             return None
         # Scripts can read the fragment, and show something else for each.
@@ -89,7 +89,7 @@ class PageCache:
         if page.document and not page.error:
             facts = (page.final_url, page.status, page.content_type, page.method, page.fallback_reason)
             lists_links = request.extract.list_links or bool(page.document.links)
-            await self._shelf.put(
+            await self._entries.put(
                 _key(request),
                 StoredPage(time.time(), fingerprint, lists_links, _fragment(request), *facts, page.document),
             )

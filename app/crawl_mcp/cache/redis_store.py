@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from crawl_mcp.cache.redis_link import RedisLink
+from crawl_mcp.cache.redis_connection import RedisConnection
 from crawl_mcp.cache.store import MemoryStore
 from crawl_mcp.errors import CrawlError
 
@@ -35,7 +35,7 @@ return total
 class RedisStore:
     """While Redis is away, entries are kept in this process."""
 
-    def __init__(self, link: RedisLink, max_bytes: int) -> None:
+    def __init__(self, link: RedisConnection, max_bytes: int) -> None:
         self._link = link
         self._max_bytes = max_bytes
         self._set = link.script(_SET)

@@ -13,7 +13,7 @@ from crawl_mcp.cli.session import own_services
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import ReadRequest
-from crawl_mcp.search.query import Query
+from crawl_mcp.search.query import SearchRequest
 from crawl_mcp.services import Services
 from crawl_mcp.settings import Settings
 
@@ -71,7 +71,7 @@ async def _browser(services: Services, settings: Settings) -> Finding:
 
 
 async def _search(services: Services, settings: Settings) -> Finding:
-    probes = await services.search.probe(Query("text", "wikipedia"))
+    probes = await services.search.probe(SearchRequest("text", "wikipedia"))
     working = [probe.engine for probe in probes if probe.hits]
     trouble = " ".join(f"{probe.engine}: {probe.error or 'no hits.'}" for probe in probes if not probe.hits)
     if working:
@@ -93,7 +93,7 @@ async def _llm(services: Services, settings: Settings) -> Finding:
 async def _redis(services: Services, settings: Settings) -> Finding:
     if not settings.redis_url:
         return "off", "Optional. Set CRAWL_MCP_REDIS_URL to share the cache and jobs between replicas."
-    from crawl_mcp.cache.redis_link import check_redis
+    from crawl_mcp.cache.redis_connection import check_redis
 
     await check_redis(settings.redis_url.get_secret_value())
     return "ok", "It answered a ping."

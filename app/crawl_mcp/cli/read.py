@@ -4,11 +4,11 @@ import asyncio
 from argparse import Namespace
 
 from crawl_mcp.answer.page_object import Json, page_object
+from crawl_mcp.answer.presenter import show
 from crawl_mcp.answer.view import View
 from crawl_mcp.cli.exits import Exit
 from crawl_mcp.cli.output import say, say_json, warn
 from crawl_mcp.cli.session import own_services, tool_arguments
-from crawl_mcp.crawl.showing import show
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.settings import Settings
 from crawl_mcp.tools.crawl import BatchArguments, SingleArguments

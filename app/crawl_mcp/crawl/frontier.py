@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from crawl_mcp.answer.ranking import rarity
+from crawl_mcp.answer.ranking import idf
 from crawl_mcp.crawl.leads import Lead, Leads
 
 # Promise is the part of the query that a link's words cover, from 0 to 1. These are on the same scale.
@@ -98,7 +98,7 @@ class Frontier:
     def _rarities(self) -> dict[str, float]:
         """Each term's share of the query. A term that many pages' links mention tells little."""
         holding = {term: max(self._pages_with[term], 1) for term in self._weights}
-        rarities = rarity(self._weights, holding, max(self._pages_seen, 1))
+        rarities = idf(self._weights, holding, max(self._pages_seen, 1))
         total = sum(rarities.values())
         return {term: value / total for term, value in rarities.items()}
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from crawl_mcp.answer.terms import Query, words_in
+from crawl_mcp.answer.terms import QueryTerms, words_in
 from crawl_mcp.crawl.scope import SiteScope
 from crawl_mcp.models import Link
-from crawl_mcp.urls import page_key, without_section
+from crawl_mcp.page_key import page_key
+from crawl_mcp.urls import without_section
 
 # Pages that list what a site has, and sections where answers tend to be.
 _DIRECTORY = re.compile(
@@ -69,9 +70,11 @@ def find_leads(
     return Leads(list(by_key.values()), query.weights if query else {})
 
 
-def _mentions(links: Sequence[Link], query_text: str | None) -> tuple[Query | None, list[frozenset[str]]]:
+def _mentions(
+    links: Sequence[Link], query_text: str | None
+) -> tuple[QueryTerms | None, list[frozenset[str]]]:
     if not query_text:
         return None, [frozenset()] * len(links)
     texts = [f"{link.text} . . . {url_words(link.url)}" for link in links]
-    query = Query(query_text, set(words_in(" ".join(texts))))
+    query = QueryTerms(query_text, set(words_in(" ".join(texts))))
     return query, [frozenset(query.count_in(text)) for text in texts]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import structlog
 
-from crawl_mcp.cache.flights import Flights
 from crawl_mcp.cache.pages import PageCache
+from crawl_mcp.cache.single_flight import SingleFlight
 from crawl_mcp.crawl.loading import Load, PageLoader
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode, internal_error
@@ -25,7 +25,7 @@ class PageReader:
         self._meter = meter
         self._loader = loader
         self._cache = cache
-        self._flights: Flights[Page] = Flights()
+        self._single_flight: SingleFlight[Page] = SingleFlight()
 
     async def read(self, request: ReadRequest, deadline: Deadline, gate: Gate | None = None) -> Page:
         """Never raises: whatever goes wrong costs this one page, and is named in it."""
@@ -54,7 +54,7 @@ class PageReader:
         return await self._loader.page_from(request, response, method)
 
     async def _read_jointly(self, request: ReadRequest, deadline: Deadline, gate: Gate | None) -> Page:
-        page = await self._flights.join((request, gate), lambda: self._read(request, deadline, gate))
+        page = await self._single_flight.run((request, gate), lambda: self._read(request, deadline, gate))
         # The read that we joined ran on its first caller's time, which may have been less than ours.
         if page.error and page.error.code is ErrorCode.DEADLINE and deadline.remaining_s > 1:
             return await self._read(request, deadline, gate)
@@ -62,9 +62,9 @@ class PageReader:
 
     async def _read(self, request: ReadRequest, deadline: Deadline, gate: Gate | None) -> Page:
         stored = await self._cache.get(request)
-        if stored and stored.serves_unasked(request):
+        if stored and stored.is_fresh(request):
             return stored.page
-        reusable = stored if stored and stored.serves_unchanged(request) else None
+        reusable = stored if stored and stored.is_reusable_if_unchanged(request) else None
         page, fingerprint = await self._loader.load(Load(request, deadline, gate, reusable))
         # Storing a rendering again would make it look newer than it is.
         if not (page.cached and reusable and not reusable.is_plain):

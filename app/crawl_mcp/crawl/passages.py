@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from crawl_mcp.answer.budget import CONTEXT_BUDGET
 from crawl_mcp.answer.page_object import Json
+from crawl_mcp.answer.presenter import show
 from crawl_mcp.answer.view import View
 from crawl_mcp.crawl.batch import read_batch
 from crawl_mcp.crawl.page import PageReader
-from crawl_mcp.crawl.showing import show
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.models import ReadRequest
 from crawl_mcp.workers.pool import WorkerPool

@@ -6,7 +6,7 @@ from cachetools import TTLCache
 from protego import Protego
 from yarl import URL
 
-from crawl_mcp.cache.flights import Flights
+from crawl_mcp.cache.single_flight import SingleFlight
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.net.client import HttpClient
@@ -46,14 +46,14 @@ class Robots:
         self._rules: TTLCache[URL, RobotsRules] = TTLCache(
             _KEEP_BYTES, KEEP_S, getsizeof=lambda rules: rules.size
         )
-        self._flights: Flights[RobotsRules] = Flights()
+        self._single_flight: SingleFlight[RobotsRules] = SingleFlight()
 
     async def rules_for(self, url: URL, deadline: Deadline) -> RobotsRules:
         origin = url.origin()
         if rules := self._rules.get(origin):
             return rules
         async with deadline.enforce():
-            rules = self._rules[origin] = await self._flights.join(origin, lambda: self._fetch(origin))
+            rules = self._rules[origin] = await self._single_flight.run(origin, lambda: self._fetch(origin))
         return rules
 
     async def _fetch(self, origin: URL) -> RobotsRules:

@@ -14,7 +14,8 @@ from crawl_mcp.crawl.site_reader import Site, SitePlan, SiteReader
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.models import Page
-from crawl_mcp.urls import page_key, parse_url
+from crawl_mcp.page_key import page_key
+from crawl_mcp.urls import parse_url
 
 # The frontier holds enough to fill the result even if most of it turns out to be repeats or forbidden.
 _SPARE_LEADS = 2000

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crawl_mcp.answer.ranking import bm25, rarity, texts_holding
-from crawl_mcp.answer.terms import Query, length_of, words_in
+from crawl_mcp.answer.ranking import bm25, idf, texts_holding
+from crawl_mcp.answer.terms import QueryTerms, length_of, words_in
 from crawl_mcp.crawl.leads import url_words
 from crawl_mcp.crawl.page import PageReader
 from crawl_mcp.crawl.scope import SiteScope
@@ -14,7 +14,8 @@ from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import ErrorCode
 from crawl_mcp.extract.sitemap import Listing
 from crawl_mcp.models import ExtractOptions, Page, ReadRequest
-from crawl_mcp.urls import page_key, parse_url, resolve_link, without_section
+from crawl_mcp.page_key import page_key
+from crawl_mcp.urls import parse_url, resolve_link, without_section
 from crawl_mcp.workers.pool import WorkerPool
 
 DISCOVERY_LIMIT_S = 15
@@ -107,9 +108,9 @@ def best_listings(
 
 def _matching(addresses: list[str], titles: dict[str, str], query_text: str) -> list[str]:
     texts = [f"{titles.get(address, '')} {url_words(address)}" for address in addresses]
-    query = Query(query_text, set(words_in(" ".join(texts))))
+    query = QueryTerms(query_text, set(words_in(" ".join(texts))))
     counts = [query.count_in(text) for text in texts]
-    rarities = rarity(query.weights, texts_holding(counts), len(texts))
+    rarities = idf(query.weights, texts_holding(counts), len(texts))
     scores = bm25(counts, list(map(length_of, texts)), rarities, 0.3)
     return [
         addresses[index]

@@ -7,15 +7,15 @@ from dataclasses import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_mcp.extract.links import base_url, page_links
-from crawl_mcp.extract.main.blocks import cut_blocks
-from crawl_mcp.extract.main.embedded import completes, data_scripts, embedded_body, settle_noscript
-from crawl_mcp.extract.main.hints import Hints, read_hints
-from crawl_mcp.extract.main.manuals import manual_selector
-from crawl_mcp.extract.main.matches import outermost, prepared_matches
-from crawl_mcp.extract.main.model import Model, shipped_model
-from crawl_mcp.extract.main.nesting import check_nesting
-from crawl_mcp.extract.main.prune import nodes_to_skip
-from crawl_mcp.extract.main.selection import choose_article, choose_main
+from crawl_mcp.extract.main_content.blocks import cut_blocks
+from crawl_mcp.extract.main_content.embedded import completes, data_scripts, embedded_body, settle_noscript
+from crawl_mcp.extract.main_content.hints import Hints, read_hints
+from crawl_mcp.extract.main_content.manuals import manual_selector
+from crawl_mcp.extract.main_content.matches import outermost, prepared_matches
+from crawl_mcp.extract.main_content.model import Model, shipped_model
+from crawl_mcp.extract.main_content.nesting import check_nesting
+from crawl_mcp.extract.main_content.prune import nodes_to_skip
+from crawl_mcp.extract.main_content.selection import choose_article, choose_main
 from crawl_mcp.extract.markdown.prepare import prepare
 from crawl_mcp.extract.markdown.writer import write_markdown
 from crawl_mcp.extract.metadata import read_metadata

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import lru_cache
 
 from crawl_mcp.answer.blocks import without_link_targets
-from crawl_mcp.answer.terms import Query
+from crawl_mcp.answer.terms import QueryTerms
 from crawl_mcp.models import Document
 
 # Each entry is a term's hash, with the bit length of its count in the low bits.
@@ -42,7 +42,7 @@ def weighted_hashes(text: str, language: str) -> dict[int, float]:
     weights: dict[str, float] = {}
     # In lower case as well, so that `removePrefix` and `removeprefix` find each other.
     for spelling in {text, text.lower()}:
-        weights |= Query(spelling, language=language).weights
+        weights |= QueryTerms(spelling, language=language).weights
     return {
         zlib.crc32(term.encode()) >> COUNT_BITS: weight
         for term, weight in weights.items()

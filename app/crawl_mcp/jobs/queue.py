@@ -13,7 +13,7 @@ import structlog
 from docket import Docket, Worker
 
 from crawl_mcp.cache.interrupter import Interrupter
-from crawl_mcp.cache.redis_link import RedisLink
+from crawl_mcp.cache.redis_connection import RedisConnection
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.jobs.ledger import Database, Ledger
 from crawl_mcp.jobs.reading import PageWork
@@ -28,7 +28,7 @@ _TASK = "read_page"
 
 
 class JobQueue:
-    def __init__(self, settings: Settings, link: RedisLink | None, work: PageWork) -> None:
+    def __init__(self, settings: Settings, link: RedisConnection | None, work: PageWork) -> None:
         # It would write a traceback several times a second during an outage, and name job ids in others.
         logging.getLogger("docket").setLevel(logging.CRITICAL)
         self._settings = settings

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from crawl_mcp.answer.excerpts import PAGE_CHARS
 from crawl_mcp.answer.page_object import Json, page_facts
+from crawl_mcp.answer.presenter import show
 from crawl_mcp.answer.view import View
-from crawl_mcp.crawl.showing import show
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.jobs.ledger import Ledger
 from crawl_mcp.jobs.records import JobState, Record

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from crawl_mcp.deadline import Deadline
+from crawl_mcp.fair_semaphore import start_new_caller
 from crawl_mcp.jobs.ledger import Ledger, Offer
 from crawl_mcp.jobs.reading import PageWork
 from crawl_mcp.jobs.records import JobState, Orders
+from crawl_mcp.page_key import page_key
 from crawl_mcp.settings import Settings
-from crawl_mcp.turns import become_new_caller
-from crawl_mcp.urls import MAX_URL_CHARS, page_key, parse_url
+from crawl_mcp.urls import MAX_URL_CHARS, parse_url
 
 if TYPE_CHECKING:
-    from crawl_mcp.cache.redis_link import RedisLink
+    from crawl_mcp.cache.redis_connection import RedisConnection
     from crawl_mcp.jobs.queue import JobQueue
 
 MAX_JOB_PAGES = 100_000
@@ -28,7 +29,7 @@ _STOP_WITHIN_S = 1
 class Jobs:
     """The queue takes most of a second to load, so a server on its own loads it for its first job."""
 
-    def __init__(self, settings: Settings, link: "RedisLink | None", work: PageWork) -> None:
+    def __init__(self, settings: Settings, link: "RedisConnection | None", work: PageWork) -> None:
         self._settings = settings
         self._link = link
         self._work = work
@@ -96,7 +97,7 @@ class Jobs:
 
     async def _run(self) -> None:
         # All jobs together are one caller, so each foreground call gets as many turns as they do.
-        become_new_caller()
+        start_new_caller()
         module = await asyncio.to_thread(importlib.import_module, "crawl_mcp.jobs.queue")
         self._queue = queue = module.JobQueue(self._settings, self._link, self._work)
         await queue.run(self._started)

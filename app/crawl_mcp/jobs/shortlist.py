@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from crawl_mcp.answer.ranking import bm25, rarity
+from crawl_mcp.answer.ranking import bm25, idf
 from crawl_mcp.jobs.index import COUNT_BITS, weighted_hashes
 
 _MAX_TERMS = 64
@@ -45,7 +45,7 @@ class Shortlist:
         """Page numbers, best first."""
         counts = np.concatenate(self._counts)
         holding = dict(zip(self._weights, np.count_nonzero(counts, axis=0).tolist(), strict=True))
-        rarities = rarity(self._weights, holding, len(counts))
+        rarities = idf(self._weights, holding, len(counts))
         # Only the pages that hold the most telling terms are worth scoring in full.
         promise = np.zeros(len(counts))
         for column, value in enumerate(rarities.values()):

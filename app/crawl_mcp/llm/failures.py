@@ -42,7 +42,7 @@ class RejectedError(LlmError):
     """The same request may pass without one of its options."""
 
 
-class PassingError(LlmError):
+class TransientError(LlmError):
     """The same request may pass later."""
 
 
@@ -69,7 +69,7 @@ def refusal(status: int, body: str, model: str, model_variable: str, with_image:
             f"No chat API answers at CRAWL_MCP_BASE_URL ({said}). Check it; most providers' end in /v1."
         )
     if status == 429:
-        return PassingError(
+        return TransientError(
             f"The LLM provider is limiting requests ({said}). Wait, or lower the number sent at once."
         )
     if status == 413 or _TOO_LONG.search(body):
@@ -80,7 +80,7 @@ def refusal(status: int, body: str, model: str, model_variable: str, with_image:
         )
     if status in (400, 422) or _BAD_FORMAT.search(body):
         return RejectedError(f"The LLM provider rejected the request ({said}).")
-    kind = PassingError if status >= 500 or status in (408, 409) else LlmError
+    kind = TransientError if status >= 500 or status in (408, 409) else LlmError
     return kind(f"The LLM provider failed ({said}). Try again later.")
 
 

@@ -13,9 +13,9 @@ from yarl import URL
 from crawl_mcp.llm.failures import (
     CutOffError,
     LlmError,
-    PassingError,
     PromptTooLongError,
     RejectedError,
+    TransientError,
     refusal,
 )
 from crawl_mcp.llm.schema import Schema
@@ -78,7 +78,7 @@ class Provider:
             try:
                 status, retry_after, body = await self._post(request)
                 return self._read(model, request["messages"], status, body)
-            except PassingError:
+            except TransientError:
                 backoff_s = next(backoffs, None)
                 wait_s = int(retry_after) if retry_after.isdecimal() else backoff_s
                 if backoff_s is None or wait_s is None or wait_s > _MAX_RETRY_AFTER_S:
@@ -100,7 +100,7 @@ class Provider:
                     if len(body) > _MAX_REPLY_BYTES:
                         raise LlmError("The LLM provider's reply is larger than the limit of 10 MB.")
         except aiohttp.ClientError as error:
-            raise PassingError(
+            raise TransientError(
                 f"The connection to the LLM provider failed ({type(error).__name__}). "
                 "Check CRAWL_MCP_BASE_URL, and that the provider is up."
             ) from error

@@ -8,9 +8,9 @@ from typing import Any
 
 import structlog
 
-from crawl_mcp.cache.flights import Flights
-from crawl_mcp.cache.shelf import Shelf
+from crawl_mcp.cache.single_flight import SingleFlight
 from crawl_mcp.cache.store import Store
+from crawl_mcp.cache.typed_cache import TypedCache
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode, internal_error
 from crawl_mcp.llm.config import LlmConfig
@@ -42,9 +42,9 @@ class Llm:
         self._vision_model = Model(settings.vision_model, "CRAWL_MCP_VISION_MODEL")
         self._part_chars = settings.llm_part_chars
         self._workers = workers
-        self._answers = Shelf(store, "llm-answer", 1, dict[str, Any], _TTL_S)
-        self._replies = Shelf(store, "llm-reply", 1, str, _TTL_S)
-        self._flights: Flights[dict[str, Any]] = Flights()
+        self._answers = TypedCache(store, "llm-answer", 1, dict[str, Any], _TTL_S)
+        self._replies = TypedCache(store, "llm-reply", 1, str, _TTL_S)
+        self._single_flight: SingleFlight[dict[str, Any]] = SingleFlight()
 
     async def process(
         self, config: LlmConfig, markdown: str, deadline: Deadline, turns: asyncio.Semaphore
@@ -59,7 +59,7 @@ class Llm:
             if stored := await self._answers.get(key):
                 return stored
             async with deadline.sooner_by(_MARGIN_S).enforce():
-                return await self._flights.join(key, lambda: self._answer(key, config, markdown, turns))
+                return await self._single_flight.run(key, lambda: self._answer(key, config, markdown, turns))
         except CrawlError as error:
             if error.code is ErrorCode.DEADLINE:
                 error = deadline.error(

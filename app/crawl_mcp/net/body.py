@@ -8,8 +8,8 @@ import aiohttp
 from aiohttp.connector import Connection
 
 from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.fair_semaphore import FairSemaphore
 from crawl_mcp.net.encodings import UndecodableError, decode, layers_of
-from crawl_mcp.turns import Turns
 
 MAX_TEXT_BYTES = 25_000_000
 MAX_FILE_BYTES = 50_000_000
@@ -18,8 +18,8 @@ LARGE_BODY_BYTES = 1_000_000
 MAX_LARGE_BODIES = 12
 
 
-def large_body_turns() -> Turns:
-    return Turns(MAX_LARGE_BODIES, spare=MAX_LARGE_BODIES // 3)
+def large_body_turns() -> FairSemaphore:
+    return FairSemaphore(MAX_LARGE_BODIES, spare=MAX_LARGE_BODIES // 3)
 
 
 class WatchedReply(aiohttp.ClientResponse):
@@ -38,7 +38,7 @@ class WatchedReply(aiohttp.ClientResponse):
 class BodyReader:
     """Reads one visit's bodies. A large one keeps its turn until `aclose`, as the visit still holds it."""
 
-    def __init__(self, turns: Turns) -> None:
+    def __init__(self, turns: FairSemaphore) -> None:
         self._turns = turns
         self._held = AsyncExitStack()
 

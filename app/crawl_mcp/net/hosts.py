@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from yarl import URL
 
-from crawl_mcp.turns import Turns
+from crawl_mcp.fair_semaphore import FairSemaphore
 from crawl_mcp.urls import site_of
 
 
@@ -16,12 +16,12 @@ class HostLimits:
     def __init__(self, per_host: int) -> None:
         self._per_host = per_host
         # Weak, so that a host is forgotten when nobody holds or awaits one of its slots.
-        self._slots: WeakValueDictionary[str, Turns] = WeakValueDictionary()
+        self._slots: WeakValueDictionary[str, FairSemaphore] = WeakValueDictionary()
         self._next_turn: dict[str, float] = {}
 
     @asynccontextmanager
     async def slot(self, url: URL) -> AsyncIterator[None]:
-        async with self._slots.setdefault(site_of(url), Turns(self._per_host)):
+        async with self._slots.setdefault(site_of(url), FairSemaphore(self._per_host)):
             yield
 
     async def pace(self, url: URL, delay_s: float) -> None:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from yarl import URL
 
-from crawl_mcp.cache.redis_link import RedisLink
+from crawl_mcp.cache.redis_connection import RedisConnection
 from crawl_mcp.net.hosts import HostLimits
 from crawl_mcp.urls import site_of
 
@@ -39,7 +39,7 @@ return math.max(1, redis.call('PTTL', KEYS[1]))
 
 
 class SharedHostLimits(HostLimits):
-    def __init__(self, per_host: int, link: RedisLink, lease_s: float) -> None:
+    def __init__(self, per_host: int, link: RedisConnection, lease_s: float) -> None:
         super().__init__(per_host)
         self._link = link
         self._lease_s = lease_s
@@ -86,4 +86,4 @@ class SharedHostLimits(HostLimits):
             except TimeoutError:
                 poll_s = min(poll_s * 1.3, _SLOWEST_POLL_S)
         if may_be_in_line:
-            await self._link.attempt(self._leave, keys, [holder], patience_s=self._lease_s)
+            await self._link.attempt(self._leave, keys, [holder], wait_s=self._lease_s)

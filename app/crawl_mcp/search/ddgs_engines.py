@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cachetools import TTLCache
 
 from crawl_mcp.search.engine import Batch, Engine
-from crawl_mcp.search.query import Kind, Query
+from crawl_mcp.search.query import Kind, SearchRequest
 from crawl_mcp.search.threads import Threads
 
 if TYPE_CHECKING:
@@ -64,11 +64,11 @@ class DdgsEngine(Engine):
         # Kept for their open connections, and by filter, as engines remember filters in cookies.
         self._idle: TTLCache[object, Scraper] = TTLCache(maxsize=8, ttl=60)
 
-    def honours(self, query: Query) -> bool:
+    def honours(self, query: SearchRequest) -> bool:
         abilities = self._abilities
         return query.filters <= abilities.filters and (query.timelimit or "") in abilities.timelimits
 
-    async def fetch(self, query: Query, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> Batch:
         key = (query.region, query.safesearch, query.timelimit)
         idle = self._idle.pop(key, None)
 

@@ -15,7 +15,7 @@ from ddgs.results import BaseResult
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.search.engine import unreadable
 from crawl_mcp.search.hits import LINK_FIELD
-from crawl_mcp.search.query import PERIODS, Hit, Kind, Query
+from crawl_mcp.search.query import PERIODS, Hit, Kind, SearchRequest
 from crawl_mcp.search.regions import NO_REGION
 from crawl_mcp.search.wire import Wire, build_client
 
@@ -43,7 +43,7 @@ class Scraper:
         self._wire = Wire(self._engine.http_client.client)
         self._engine.http_client = self._wire
 
-    def search(self, query: Query, page: int) -> list[Hit]:
+    def search(self, query: SearchRequest, page: int) -> list[Hit]:
         try:
             found = self._ask(query, page)
         except CrawlError:
@@ -58,7 +58,7 @@ class Scraper:
             self._wire.check_not_walled()
         return hits
 
-    def _ask(self, query: Query, page: int) -> list[BaseResult]:
+    def _ask(self, query: SearchRequest, page: int) -> list[BaseResult]:
         engine = self._engine
         payload = self._payload(query, page)
         carrier = "params" if engine.search_method == "GET" else "data"
@@ -66,7 +66,7 @@ class Scraper:
         # Bing's endpoints send a fragment of a page, which is empty when there is nothing to show.
         return [] if self._name == "bing" and not body.strip() else list(engine.extract_results(body))
 
-    def _payload(self, query: Query, page: int) -> dict[str, str]:
+    def _payload(self, query: SearchRequest, page: int) -> dict[str, str]:
         region = query.region
         arguments: dict[str, Any] = {
             "query": query.text,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.net.retry import retry_after_s
-from crawl_mcp.search.query import Hit, Query
+from crawl_mcp.search.query import Hit, SearchRequest
 
 # DuckDuckGo sends its bot check with 202.
 _REFUSALS = frozenset({202, 403, 418, 429})
@@ -28,11 +28,11 @@ class Engine(ABC):
     last_resort = False
 
     @abstractmethod
-    def honours(self, query: Query) -> bool:
+    def honours(self, query: SearchRequest) -> bool:
         """Whether it would apply every filter of the query."""
 
     @abstractmethod
-    async def fetch(self, query: Query, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> Batch:
         """Pages count from 1. A `CrawlError`'s message continues a sentence that starts with `name`."""
 
 

@@ -10,7 +10,7 @@ import structlog
 
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.search.engine import Batch, BlockedError, Engine, timed_out, unreadable
-from crawl_mcp.search.query import Query
+from crawl_mcp.search.query import SearchRequest
 
 log = structlog.get_logger()
 
@@ -36,7 +36,7 @@ class Health:
         now = time.monotonic()
         return sorted(engines, key=lambda engine: self._records[engine].doubted_until > now)
 
-    async def ask(self, engine: Engine, query: Query, page: int) -> Batch | CrawlError:
+    async def ask(self, engine: Engine, query: SearchRequest, page: int) -> Batch | CrawlError:
         record = self._records[engine]
         if (left_s := record.resting_until - time.monotonic()) > 0:
             message = f"blocked an earlier request and is left alone for another {math.ceil(left_s)} s"
@@ -56,7 +56,7 @@ class Health:
         return outcome
 
 
-async def attempt(engine: Engine, query: Query, page: int) -> Batch | CrawlError:
+async def attempt(engine: Engine, query: SearchRequest, page: int) -> Batch | CrawlError:
     """One request within the engine's time limit. However it fails, the other engines go on."""
     try:
         async with asyncio.timeout(engine.timeout_s):

@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from crawl_mcp.errors import CrawlError
+from crawl_mcp.page_key import page_key
 from crawl_mcp.search.dates import iso_date
 from crawl_mcp.search.query import Hit, Kind
-from crawl_mcp.urls import page_key, parse_url
+from crawl_mcp.urls import parse_url
 
 FIELDS: dict[Kind, tuple[str, ...]] = {
     "text": ("title", "href", "body"),

@@ -6,7 +6,7 @@ from pydantic_core import from_json
 
 from crawl_mcp import __version__
 from crawl_mcp.search.engine import Batch, Engine
-from crawl_mcp.search.query import Hit, Query
+from crawl_mcp.search.query import Hit, SearchRequest
 from crawl_mcp.search.threads import Threads
 
 _SITE = "https://openlibrary.org"
@@ -25,10 +25,10 @@ class OpenLibrary(Engine):
         # Open Library allows only a few requests a second.
         self._threads = Threads(3)
 
-    def honours(self, query: Query) -> bool:
+    def honours(self, query: SearchRequest) -> bool:
         return query.filters <= {"region"}
 
-    async def fetch(self, query: Query, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> Batch:
         params = {"q": query.text, "fields": _FIELDS, "limit": str(query.max_results), "page": str(page)}
         if query.region:
             params["lang"] = query.region.language

@@ -15,7 +15,7 @@ PERIODS: dict[TimeLimit, str] = {"d": "day", "w": "week", "m": "month", "y": "ye
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class SearchRequest:
     kind: Kind
     text: str
     region: Region | None = None

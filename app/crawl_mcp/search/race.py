@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.search.engine import Batch, Engine, timed_out
 from crawl_mcp.search.hits import Ranking, merge, rank
-from crawl_mcp.search.query import Findings, Query
+from crawl_mcp.search.query import Findings, SearchRequest
 
 # After this long with no reply, the next engine is asked as well.
 HEDGE_S = 0.7
@@ -27,7 +27,7 @@ _ADVICE = {
 }
 
 Reply = asyncio.Task[Batch | CrawlError]
-Ask = Callable[[Engine, Query, int], Reply]
+Ask = Callable[[Engine, SearchRequest, int], Reply]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class _Request:
 
 
 class Race:
-    def __init__(self, query: Query, engines: list[Engine], ask: Ask, limit_s: float) -> None:
+    def __init__(self, query: SearchRequest, engines: list[Engine], ask: Ask, limit_s: float) -> None:
         self._query = query
         self._engines = engines
         self._ask = ask
@@ -47,7 +47,7 @@ class Race:
         self._open: dict[Reply, _Request] = {}
         self._rankings: dict[Engine, Ranking] = {}
         self._failures: dict[Engine, CrawlError] = {}
-        self._patience_s = PATIENCE_S
+        self._wait_s = PATIENCE_S
 
     async def run(self) -> Findings:
         while self._found() < self._query.max_results and time.monotonic() < self._ends_at:
@@ -81,7 +81,7 @@ class Race:
         if not (any(answers) or len(answers) > 1):
             return self._ends_at
         newest = max((request.sent_at for request in self._open.values()), default=0)
-        return min(self._ends_at, newest + self._patience_s)
+        return min(self._ends_at, newest + self._wait_s)
 
     def _send(self, engine: Engine, page: int) -> None:
         self._open[self._ask(engine, self._query, page)] = _Request(engine, page, time.monotonic())
@@ -93,7 +93,7 @@ class Race:
             return
         if outcome.gap:
             self._failures[engine] = CrawlError(ErrorCode.HTTP_ERROR, outcome.gap)
-        self._patience_s = max(self._patience_s, 2 * (time.monotonic() - request.sent_at))
+        self._wait_s = max(self._wait_s, 2 * (time.monotonic() - request.sent_at))
         ranking = self._rankings.setdefault(engine, {})
         page = rank(self._query.kind, engine.name, outcome.hits)
         # Past their last page, some engines repeat it.

@@ -12,7 +12,7 @@ from yarl import URL
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.net.client import split_credentials
 from crawl_mcp.search.engine import Batch, Engine, check_status, unreachable
-from crawl_mcp.search.query import PERIODS, Hit, Kind, Query
+from crawl_mcp.search.query import PERIODS, Hit, Kind, SearchRequest
 
 _SAFESEARCH = {"off": "0", "moderate": "1", "on": "2"}
 # SearXNG takes `!word` for an engine, `:not` for a language and `<3` for a timeout.
@@ -31,10 +31,10 @@ class Searxng(Engine):
         self._session = session
         self._config: TTLCache[str, Any] = TTLCache(maxsize=1, ttl=300)
 
-    def honours(self, query: Query) -> bool:
+    def honours(self, query: SearchRequest) -> bool:
         return not query.image_filters
 
-    async def fetch(self, query: Query, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> Batch:
         region = query.region
         params = {
             "q": _COMMAND.sub(r'"\g<0>"', query.text),
@@ -57,7 +57,7 @@ class Searxng(Engine):
             )
         return Batch([_hit(query.kind, result) for result in reply["results"]], gap=gap)
 
-    async def _sources(self, query: Query) -> dict[str, str]:
+    async def _sources(self, query: SearchRequest) -> dict[str, str]:
         """SearXNG also asks engines that ignore a filter, unless it is told which ones to ask."""
         category = "general" if query.kind == "text" else query.kind
         pictorial = query.kind in ("images", "videos")

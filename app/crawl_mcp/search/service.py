@@ -1,4 +1,4 @@
-"""Searching, with or without MCP: `await services.search.find(Query("text", "..."), deadline)`."""
+"""Searching, with or without MCP: `await services.search.find(SearchRequest("text", "..."), deadline)`."""
 
 import asyncio
 import os
@@ -8,9 +8,9 @@ from typing import get_args
 
 import aiohttp
 
-from crawl_mcp.cache.flights import Flights
-from crawl_mcp.cache.shelf import Shelf
+from crawl_mcp.cache.single_flight import SingleFlight
 from crawl_mcp.cache.store import Store
+from crawl_mcp.cache.typed_cache import TypedCache
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.search.ddgs_engines import ddgs_engines
@@ -18,7 +18,7 @@ from crawl_mcp.search.engine import Engine
 from crawl_mcp.search.health import Health, attempt
 from crawl_mcp.search.hits import rank
 from crawl_mcp.search.openlibrary import OpenLibrary
-from crawl_mcp.search.query import Findings, Hit, Kind, Query
+from crawl_mcp.search.query import Findings, Hit, Kind, SearchRequest
 from crawl_mcp.search.race import Race, Reply
 from crawl_mcp.search.searxng import Searxng
 from crawl_mcp.settings import Settings
@@ -39,18 +39,18 @@ class Search:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._session = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar())
         self._engines = {kind: self._build_engines(kind, settings) for kind in get_args(Kind)}
-        self._shelf = Shelf(store, "search", 1, Findings, _KEEP_S)
-        self._flights: Flights[Findings] = Flights()
+        self._entries = TypedCache(store, "search", 1, Findings, _KEEP_S)
+        self._single_flight: SingleFlight[Findings] = SingleFlight()
         self._health = Health()
         self._requests: set[Reply] = set()
 
-    async def find(self, query: Query, deadline: Deadline) -> Findings:
+    async def find(self, query: SearchRequest, deadline: Deadline) -> Findings:
         """No hits is an answer. Raises `CrawlError` when no engine gave one."""
-        if stored := await self._shelf.get(query):
+        if stored := await self._entries.get(query):
             return replace(stored, cached=True)
-        return await self._flights.join(query, lambda: self._race(query, deadline))
+        return await self._single_flight.run(query, lambda: self._race(query, deadline))
 
-    async def probe(self, query: Query) -> list[Probe]:
+    async def probe(self, query: SearchRequest) -> list[Probe]:
         """Ask every engine that honours the query, past the cache and resting or not."""
 
         async def ask(engine: Engine) -> Probe:
@@ -71,10 +71,10 @@ class Search:
         await asyncio.gather(*self._requests, return_exceptions=True)
         await self._session.close()
 
-    def _able(self, query: Query) -> list[Engine]:
+    def _able(self, query: SearchRequest) -> list[Engine]:
         return [engine for engine in self._engines[query.kind] if engine.honours(query)]
 
-    async def _race(self, query: Query, deadline: Deadline) -> Findings:
+    async def _race(self, query: SearchRequest, deadline: Deadline) -> Findings:
         engines = self._health.in_order(self._able(query))
         if not engines:
             filters = f" with {', '.join(sorted(query.filters))}" if self._engines[query.kind] else ""
@@ -85,10 +85,10 @@ class Search:
             )
         findings = await Race(query, engines, self._ask, min(SEARCH_LIMIT_S, deadline.remaining_s)).run()
         if not findings.shortfall:
-            await self._shelf.put(query, findings)
+            await self._entries.put(query, findings)
         return findings
 
-    def _ask(self, engine: Engine, query: Query, page: int) -> Reply:
+    def _ask(self, engine: Engine, query: SearchRequest, page: int) -> Reply:
         # A request that loses its race runs on, because how it ends decides who is asked first next time.
         request = asyncio.create_task(self._health.ask(engine, query, page))
         self._requests.add(request)

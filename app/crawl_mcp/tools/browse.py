@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from crawl_mcp.answer.page_object import Json
 from crawl_mcp.answer.view import View
-from crawl_mcp.browser.steps import MAX_SCREENS, MAX_STEPS, MAX_WAIT_S, Outing, Step, Verb
+from crawl_mcp.browser.steps import MAX_SCREENS, MAX_STEPS, MAX_WAIT_S, BrowseResult, Step, Verb
 from crawl_mcp.errors import CrawlError, ErrorCode, NotAWebPageError
 from crawl_mcp.extract.images import bounded_image
 from crawl_mcp.models import ExtractOptions, Image, Page, ReadRequest
@@ -108,7 +108,7 @@ async def browse_page(args: BrowseArguments, call: Call) -> Reply:
     return await show_page(call, replace(page, url=asked), view, notes, images)
 
 
-async def _go(args: BrowseArguments, call: Call) -> tuple[ReadRequest, Outing]:
+async def _go(args: BrowseArguments, call: Call) -> tuple[ReadRequest, BrowseResult]:
     url, credentials = split_credentials(parse_url(args.url))
     options = ExtractOptions(content=args.content, selector=args.selector, links=args.links)
     request = ReadRequest(str(url), options, headers=credentials + tuple((args.headers or {}).items()))
@@ -124,7 +124,7 @@ async def _go(args: BrowseArguments, call: Call) -> tuple[ReadRequest, Outing]:
         ) from None
 
 
-def _verdict(page: Page, outing: Outing) -> Page:
+def _verdict(page: Page, outing: BrowseResult) -> Page:
     """A login form, or a page of nothing but controls, is what this tool is for."""
     code = page.error and page.error.code
     usable = (code is ErrorCode.LOGIN_WALL and outing.controls) or (
@@ -133,7 +133,7 @@ def _verdict(page: Page, outing: Outing) -> Page:
     return replace(page, error=outing.failure or (None if usable else page.error))
 
 
-def _notes(outing: Outing) -> Json:
+def _notes(outing: BrowseResult) -> Json:
     optional = {"controls": outing.controls, "dialogs": outing.dialogs, "file_url": outing.file_url}
     return {"steps_done": outing.steps_done} | {name: value for name, value in optional.items() if value}
 

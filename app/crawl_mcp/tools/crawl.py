@@ -10,10 +10,10 @@ from pydantic import Field, model_validator
 from pydantic_core import to_json
 
 from crawl_mcp.answer.page_object import Json, site_object
+from crawl_mcp.answer.presenter import show
 from crawl_mcp.answer.view import View
 from crawl_mcp.crawl import site
 from crawl_mcp.crawl.batch import read_batch
-from crawl_mcp.crawl.showing import show
 from crawl_mcp.crawl.site_reader import SitePlan
 from crawl_mcp.errors import ErrorCode
 from crawl_mcp.jobs.records import Orders
@@ -33,7 +33,7 @@ from crawl_mcp.tools.viewing import (
     Selector,
     Url,
     WaitFor,
-    check_one_way_in,
+    reject_query_with_offset,
     show_page,
 )
 
@@ -99,7 +99,7 @@ class SingleArguments(ReadArguments):
 
     @model_validator(mode="after")
     def _one_way_in(self) -> "SingleArguments":
-        check_one_way_in(self.query, self.offset)
+        reject_query_with_offset(self.query, self.offset)
         return self
 
     def request(self) -> ReadRequest:

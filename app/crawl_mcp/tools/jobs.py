@@ -14,7 +14,7 @@ from crawl_mcp.jobs.records import JobState, Orders
 from crawl_mcp.jobs.results import JobView, Results
 from crawl_mcp.tools.arguments import Arguments
 from crawl_mcp.tools.tool import Call, Reply, Tool
-from crawl_mcp.tools.viewing import MaxChars, Query, check_one_way_in
+from crawl_mcp.tools.viewing import MaxChars, Query, reject_query_with_offset
 
 # What a call keeps of its time, after waiting, to show the pages.
 _SHOWING_S = 5
@@ -42,7 +42,7 @@ class JobArguments(Arguments):
     def _one_way_in(self) -> "JobArguments":
         if self.offset and self.page is None:
             raise ValueError("`offset` counts within one page, so give its number as `page` too")
-        check_one_way_in(self.query, self.offset)
+        reject_query_with_offset(self.query, self.offset)
         if self.cursor and self.query:
             raise ValueError("`query` searches all of the job's pages, so leave out `cursor`")
         return self

@@ -7,7 +7,7 @@ from crawl_mcp.answer.page_object import Json
 from crawl_mcp.crawl.passages import read_passages
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.search.hits import LINK_FIELD
-from crawl_mcp.search.query import Kind, Query
+from crawl_mcp.search.query import Kind, SearchRequest
 from crawl_mcp.tools.search_arguments import (
     BookArguments,
     FilteredArguments,
@@ -55,7 +55,7 @@ async def search_images(args: ImageArguments, call: Call) -> Reply:
     return Reply(within_budget(shown))
 
 
-async def _find(query: Query, call: Call) -> Json:
+async def _find(query: SearchRequest, call: Call) -> Json:
     try:
         return search_object(query, await call.services.search.find(query, call.deadline))
     except CrawlError as error:

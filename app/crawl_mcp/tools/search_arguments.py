@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from crawl_mcp.search.query import PERIODS, Kind, Query, SafeSearch, TimeLimit
+from crawl_mcp.search.query import PERIODS, Kind, SafeSearch, SearchRequest, TimeLimit
 from crawl_mcp.search.regions import NO_REGION, parse_region
 from crawl_mcp.tools.arguments import Arguments
 
@@ -47,9 +47,9 @@ class SearchArguments(Arguments):
     query: Terms
     region: RegionCode = NO_REGION
 
-    def to_query(self, kind: Kind) -> Query:
+    def to_query(self, kind: Kind) -> SearchRequest:
         sent: dict[str, Any] = self.model_dump(exclude_none=True)
-        return Query(
+        return SearchRequest(
             kind,
             self.query,
             parse_region(self.region),

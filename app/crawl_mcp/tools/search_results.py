@@ -6,14 +6,14 @@ from collections.abc import Callable
 from crawl_mcp.answer.budget import CONTEXT_BUDGET, text_bytes
 from crawl_mcp.answer.page_object import Json
 from crawl_mcp.errors import CrawlError
-from crawl_mcp.search.query import Findings, Query
+from crawl_mcp.search.query import Findings, SearchRequest
 
 _PROSE = frozenset({"title", "body", "description", "info", "author", "analysis"})
 # Cut shorter, a snippet no longer says what its page is about.
 _SHORTEST_CHARS = 120
 
 
-def failure_object(query: Query, error: CrawlError) -> Json:
+def failure_object(query: SearchRequest, error: CrawlError) -> Json:
     shown: Json = {
         "success": False,
         "query": query.text,
@@ -23,7 +23,7 @@ def failure_object(query: Query, error: CrawlError) -> Json:
     return shown if query.kind == "images" else shown | {"results": []}
 
 
-def search_object(query: Query, findings: Findings) -> Json:
+def search_object(query: SearchRequest, findings: Findings) -> Json:
     shown: Json = {"success": True, "query": query.text, "engines": findings.engines}
     if findings.shortfall:
         shown |= {"partial": True, "warning": findings.shortfall}

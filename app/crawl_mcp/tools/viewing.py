@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from crawl_mcp.answer.page_object import Json
+from crawl_mcp.answer.presenter import show
 from crawl_mcp.answer.view import View
-from crawl_mcp.crawl.showing import show
 from crawl_mcp.models import ContentMode, Image, Page
 from crawl_mcp.tools.tool import Call, Reply
 
@@ -38,7 +38,7 @@ def _check_headers(headers: dict[str, str] | None) -> dict[str, str] | None:
     return checked or None
 
 
-def check_one_way_in(query: str | None, offset: int | None) -> None:
+def reject_query_with_offset(query: str | None, offset: int | None) -> None:
     if offset and query:
         raise ValueError("Give `query` to find passages or `offset` to read on from one, not both")
 

@@ -6,8 +6,8 @@ from starlette.routing import Route
 
 from crawl_mcp import __version__
 from crawl_mcp.errors import CrawlError
+from crawl_mcp.fair_semaphore import start_new_caller
 from crawl_mcp.services import Services
-from crawl_mcp.turns import become_new_caller
 
 
 async def healthz(request: Request) -> JSONResponse:
@@ -20,7 +20,7 @@ async def readyz(request: Request) -> JSONResponse:
     browser = "unavailable" if services.renderer.problem() else "available"
     if services.admission.draining:
         return JSONResponse({"status": "draining", "browser": browser}, 503)
-    become_new_caller()
+    start_new_caller()
     try:
         await services.workers.run(int)
     except (CrawlError, OSError):

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.turns import QueueLimit, Turns
+from crawl_mcp.fair_semaphore import FairSemaphore, QueueLimit
 from crawl_mcp.workers.frames import LENGTH, frame
 
 P = ParamSpec("P")
@@ -37,8 +37,8 @@ class WorkerPool:
             "Retry in a few seconds, or read fewer pages at once.",
         )
         self._most = size + 1
-        self._turns = Turns(self._most, queue=queue)
-        self._heavy_turns = Turns(size, queue=queue)
+        self._turns = FairSemaphore(self._most, queue=queue)
+        self._heavy_turns = FairSemaphore(size, queue=queue)
         self._preload = preload
         self._workers: set[Process] = set()
         self._starting: asyncio.Task[bool] | None = None

@@ -4,8 +4,8 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, empty, remove
-from crawl_mcp.extract.markdown.survey import Survey
 
 _STREAMED_ID = re.compile(r"(?:\w*:)?S:[0-9a-f]+")
 # React's calls that swap a part in: $RC(boundary, part), $RR(boundary, part, styles), $RS(part, placeholder).
@@ -14,7 +14,7 @@ _MAX_DEPTH = 512
 _MAX_FALLBACK_NODES = 100
 
 
-def attach_shadow_roots(survey: Survey) -> bool:
+def attach_shadow_roots(survey: ElementIndex) -> bool:
     """Whether there were any, in which case the survey is out of date."""
     attached = False
     for template in survey.tagged("template"):
@@ -39,7 +39,7 @@ def attach_shadow_roots(survey: Survey) -> bool:
     return attached
 
 
-def place_streamed_parts(survey: Survey) -> None:
+def place_streamed_parts(survey: ElementIndex) -> None:
     parts = {node.id: node for node, _ in survey.having("hidden") if _STREAMED_ID.fullmatch(node.id or "")}
     if not parts:
         return

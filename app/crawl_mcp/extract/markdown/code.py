@@ -4,6 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     BLOCKS,
     HEADINGS,
@@ -18,7 +19,6 @@ from crawl_mcp.extract.markdown.nodes import (
     replace,
     retag,
 )
-from crawl_mcp.extract.markdown.survey import Survey
 
 # Widgets that draw code without a single <pre> around it, and where each keeps its lines.
 _WIDGET_LINES = {
@@ -75,7 +75,7 @@ _NO_LANGUAGE = frozenset({
 _CAPTION_CLASSES = frozenset({"lang", "language-name", "example-header", "code-lang", "toolbar"})
 
 
-def normalise_code(survey: Survey) -> None:
+def normalise_code(survey: ElementIndex) -> None:
     for widget in survey.classed(_WIDGET_LINES):
         selector = next(_WIDGET_LINES[name] for name in classes(widget) if name in _WIDGET_LINES)
         if widget.tag != "pre" and (lines := widget.css(selector)):

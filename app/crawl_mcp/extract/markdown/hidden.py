@@ -5,6 +5,7 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     HEADINGS,
     ancestors,
@@ -14,7 +15,6 @@ from crawl_mcp.extract.markdown.nodes import (
     neighbour,
     remove,
 )
-from crawl_mcp.extract.markdown.survey import Survey
 
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "aok-hidden"})
 _SCREEN_READER_CLASSES = frozenset({
@@ -60,7 +60,7 @@ _MAX_LARGE_BLOCKS = 40
 _MAX_RULES = 8
 
 
-def drop_hidden(survey: Survey, nodes: list[LexborNode], panels: set[int]) -> None:
+def drop_hidden(survey: ElementIndex, nodes: list[LexborNode], panels: set[int]) -> None:
     judge = _Judge(survey, panels)
     for node in nodes:
         if judge.is_revealed(node):
@@ -72,7 +72,7 @@ def drop_hidden(survey: Survey, nodes: list[LexborNode], panels: set[int]) -> No
         _settle_screen_reader_text(node)
 
 
-def find_hidden(survey: Survey) -> list[LexborNode]:
+def find_hidden(survey: ElementIndex) -> list[LexborNode]:
     nodes = [
         node for node, value in survey.having("hidden") if value != "until-found" and "hidden" in node.attrs
     ]
@@ -92,7 +92,7 @@ def _hides(written: str, node: LexborNode | None) -> bool:
     )
 
 
-def _hidden_by_own_sheet(survey: Survey) -> list[LexborNode]:
+def _hidden_by_own_sheet(survey: ElementIndex) -> list[LexborNode]:
     """Only a short, unconditional sheet can be read without working out the whole cascade."""
     selectors: list[str] = []
     for style in survey.tagged("style"):
@@ -112,7 +112,7 @@ def _is_bare_text(node: LexborNode) -> bool:
 
 
 class _Judge:
-    def __init__(self, survey: Survey, panels: set[int]) -> None:
+    def __init__(self, survey: ElementIndex, panels: set[int]) -> None:
         self._survey = survey
         self._panels = panels
         self._large_blocks = 0

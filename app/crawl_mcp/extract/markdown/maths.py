@@ -4,9 +4,9 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.mathml import latex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, classes, create, neighbour, replace
-from crawl_mcp.extract.markdown.survey import Survey
 
 # What KaTeX, MediaWiki and MathJax put around a <math> element and its drawn twin.
 _WRAPPERS = frozenset(
@@ -41,7 +41,7 @@ _STYLED = re.compile(r"\{\\(?:display|text)style (.*)\}", re.DOTALL)
 _COMMENT = re.compile(r"(?<!\\)%[^\n]*")
 
 
-def normalise_maths(survey: Survey) -> None:
+def normalise_maths(survey: ElementIndex) -> None:
     for script in survey.tagged("script"):
         if (kind := attribute(script, "type")).startswith("math/tex"):
             # MathJax 2 draws its preview and its output just before the source.

@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawl_mcp.extract.markdown import code, hidden, maths, tabs
 from crawl_mcp.extract.markdown.addresses import image_source
 from crawl_mcp.extract.markdown.assemble import attach_shadow_roots, place_streamed_parts
+from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     HEADINGS,
     ancestors,
@@ -19,7 +20,6 @@ from crawl_mcp.extract.markdown.nodes import (
     remove,
     retag,
 )
-from crawl_mcp.extract.markdown.survey import Survey
 
 _UNSEEN_TAGS = ("script", "style", "template", "noembed", "noframes", "datalist", "rp")
 _WIDGET_TAGS = ("svg", "canvas", "iframe", "embed", "select", "textarea", "video", "audio", "map")
@@ -54,11 +54,11 @@ _MAX_CONTROL_CHARS = 40
 
 
 def prepare(tree: LexborHTMLParser) -> None:
-    survey = Survey(tree, _WATCHED)
+    survey = ElementIndex(tree, _WATCHED)
     for _ in range(_MAX_SHADOW_DEPTH):
         if not attach_shadow_roots(survey):
             break
-        survey = Survey(tree, _WATCHED)
+        survey = ElementIndex(tree, _WATCHED)
     place_streamed_parts(survey)
     maths.normalise_maths(survey)
     hidden_nodes = hidden.find_hidden(survey)
@@ -80,7 +80,7 @@ def prepare(tree: LexborHTMLParser) -> None:
     code.normalise_code(survey)
 
 
-def _remove_furniture(survey: Survey) -> None:
+def _remove_furniture(survey: ElementIndex) -> None:
     # Sphinx also gives this role to a heading's own text, which links back to the table of contents.
     ways_back = [
         node for node in survey.with_role("doc-backlink") if node.parent and node.parent.tag not in HEADINGS

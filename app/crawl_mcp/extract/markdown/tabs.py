@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     ancestors,
     attribute,
@@ -14,7 +15,6 @@ from crawl_mcp.extract.markdown.nodes import (
     plain_text,
     remove,
 )
-from crawl_mcp.extract.markdown.survey import Survey
 
 # Strips of labels that carry no ARIA roles: MkDocs Material, VitePress, Bootstrap, jQuery UI, WooCommerce.
 CLASSES = frozenset({"tabbed-labels", "tabs", "nav-tabs", "nav-pills", "ui-tabs-nav", "wc-tabs"})
@@ -25,7 +25,7 @@ _MAX_LABEL_CHARS = 120
 Pairs = Iterator[tuple[LexborNode, LexborNode]]
 
 
-def label_panels(survey: Survey) -> set[int]:
+def label_panels(survey: ElementIndex) -> set[int]:
     """The `mem_id`s of the panels."""
     panels: set[int] = set()
     used: set[int] = set()
@@ -62,7 +62,7 @@ def _is_titled(panel: LexborNode, label: str) -> bool:
     return heading is not None and plain_text(heading).casefold() == label.casefold()
 
 
-def _by_reference(survey: Survey) -> Pairs:
+def _by_reference(survey: ElementIndex) -> Pairs:
     tabs = survey.with_role("tab")
     for strip in survey.classed(CLASSES):
         if strip.tag in ("ul", "nav"):
@@ -81,7 +81,7 @@ def _by_reference(survey: Survey) -> Pairs:
             yield label, panel
 
 
-def _by_role_order(survey: Survey) -> Pairs:
+def _by_role_order(survey: ElementIndex) -> Pairs:
     """Tabs and panels without ids (Docusaurus) pair up in order, under the nearest ancestor that has both."""
     groups: dict[int, dict[int, list[LexborNode]]] = {}
     for panel in survey.with_role("tabpanel"):
@@ -96,7 +96,7 @@ def _by_role_order(survey: Survey) -> Pairs:
                 break
 
 
-def _by_class_order(survey: Survey) -> Pairs:
+def _by_class_order(survey: ElementIndex) -> Pairs:
     for strip in survey.classed(CLASSES):
         holder = neighbour(strip, before=False)
         if holder is not None and not _PANEL_HOLDERS.isdisjoint(classes(holder)):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawl_mcp.extract.main import tags
-from crawl_mcp.extract.main.arrays import Floats, Ints, nearest, running
-from crawl_mcp.extract.main.blocks import Blocks
-from crawl_mcp.extract.main.hints import Hints
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, nearest, running
+from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.hints import Hints
 
 KINDS = 14
 _LETTER, _SPACE, _WIDE, _CAPITAL, _DIGIT, _STOP, _CRY = range(7)

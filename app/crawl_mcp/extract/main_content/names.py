@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Ints
-from crawl_mcp.extract.main.blocks import Blocks
+from crawl_mcp.extract.main_content.arrays import Ints
+from crawl_mcp.extract.main_content.blocks import Blocks
 
 # Words are cut to this length, which makes `comment` and `comments` one word that fits an integer.
 _STEM_LETTERS = 6

@@ -11,12 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Floats, Ints, as_chance
-from crawl_mcp.extract.main.context import in_context, second_look, surroundings
-from crawl_mcp.extract.main.features import Features
-from crawl_mcp.extract.main.forest import Forest
-from crawl_mcp.extract.main.graph import graph_of
-from crawl_mcp.extract.main.network import Backend, run_network
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, as_chance
+from crawl_mcp.extract.main_content.context import in_context, second_look, surroundings
+from crawl_mcp.extract.main_content.features import Features
+from crawl_mcp.extract.main_content.forest import Forest
+from crawl_mcp.extract.main_content.graph import graph_of
+from crawl_mcp.extract.main_content.network import Backend, run_network
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 _SECOND_PASS_SHARE = 0.5

@@ -3,7 +3,7 @@
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser
 
-from crawl_mcp.extract.main.arrays import Flags, Ints
+from crawl_mcp.extract.main_content.arrays import Flags, Ints
 
 # The parser numbers standard tags below this, and custom ones by their address.
 CUSTOM = 255

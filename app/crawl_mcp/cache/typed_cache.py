@@ -12,7 +12,7 @@ from crawl_mcp.cache.store import Store
 T = TypeVar("T")
 
 
-class Shelf(Generic[T]):
+class TypedCache(Generic[T]):
     """Raise `version` when the entries' shape or meaning changes. One that cannot be read is a miss."""
 
     def __init__(self, store: Store, name: str, version: int, kind: type[T], ttl_s: float) -> None:

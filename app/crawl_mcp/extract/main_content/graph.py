@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Floats, Ints
-from crawl_mcp.extract.main.features import TAG_KINDS, Features
-from crawl_mcp.extract.main.names import look_up
+from crawl_mcp.extract.main_content.arrays import Floats, Ints
+from crawl_mcp.extract.main_content.features import TAG_KINDS, Features
+from crawl_mcp.extract.main_content.names import look_up
 
 TAG_TOKENS = len(TAG_KINDS) + 1
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.main import tags
-from crawl_mcp.extract.main.arrays import Flags, Ints, cover, follow, nearest, range_sums, running
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Flags, Ints, cover, follow, nearest, range_sums, running
 
 _LISTS = tags.tag_set("ul ol")
 _CELLS = tags.tag_set("td th")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_mcp.extract.main.nesting import check_nesting
+from crawl_mcp.extract.main_content.nesting import check_nesting
 from crawl_mcp.extract.markdown.prepare import prepare
 from crawl_mcp.models import DEFAULT_MIN_CONTENT_LENGTH
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Floats, Ints
+from crawl_mcp.extract.main_content.arrays import Floats, Ints
 
 DEPTH = 6
 _CHUNK_BLOCKS = 512

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Flags, Floats
-from crawl_mcp.extract.main.article import article_blocks
-from crawl_mcp.extract.main.blocks import Blocks
-from crawl_mcp.extract.main.features import Features, describe
-from crawl_mcp.extract.main.hints import Hints
-from crawl_mcp.extract.main.model import Model
-from crawl_mcp.extract.main.names import read_names
-from crawl_mcp.extract.main.outline import Outline, outline_of
-from crawl_mcp.extract.main.promises import (
+from crawl_mcp.extract.main_content.arrays import Flags, Floats
+from crawl_mcp.extract.main_content.article import article_blocks
+from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.features import Features, describe
+from crawl_mcp.extract.main_content.hints import Hints
+from crawl_mcp.extract.main_content.keep_rules import (
     complete_series,
     keep_leftovers,
     keep_price,
     keep_title,
     mend_sections,
 )
+from crawl_mcp.extract.main_content.model import Model
+from crawl_mcp.extract.main_content.names import read_names
+from crawl_mcp.extract.main_content.outline import Outline, outline_of
 
 # A larger page is a book or a data dump, unlike any that the model has seen.
 _MAX_MODEL_BLOCKS = 10_000

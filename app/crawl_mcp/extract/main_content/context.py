@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Floats, Ints, as_chance, nearest, range_sums
-from crawl_mcp.extract.main.features import TAG_KINDS, Features
-from crawl_mcp.extract.main.names import THEMES, theme_bits
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, as_chance, nearest, range_sums
+from crawl_mcp.extract.main_content.features import TAG_KINDS, Features
+from crawl_mcp.extract.main_content.names import THEMES, theme_bits
 
 # Size, prose and link share.
 _NEIGHBOUR_ROWS = [0, 1, 16]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from crawl_mcp.extract.main.graph import Graph
+from crawl_mcp.extract.main_content.graph import Graph
 
 ROUNDS = 2
 # Each doubles how far up a group looks.

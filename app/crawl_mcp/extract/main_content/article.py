@@ -3,9 +3,9 @@
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser
 
-from crawl_mcp.extract.main import tags
-from crawl_mcp.extract.main.arrays import Flags
-from crawl_mcp.extract.main.blocks import Blocks
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Flags
+from crawl_mcp.extract.main_content.blocks import Blocks
 
 # Readability's time grows faster than the page.
 _MAX_NODES = 30_000

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main import tags
-from crawl_mcp.extract.main.arrays import Floats, Ints, cover, nearest, range_sums, running
-from crawl_mcp.extract.main.blocks import Blocks
-from crawl_mcp.extract.main.hints import Hints
-from crawl_mcp.extract.main.names import Names, read_names
-from crawl_mcp.extract.main.text import KINDS, Text, measure_text
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, cover, nearest, range_sums, running
+from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.hints import Hints
+from crawl_mcp.extract.main_content.names import Names, read_names
+from crawl_mcp.extract.main_content.text import KINDS, Text, measure_text
 
 TAG_KINDS = (
     *("p", "h1", "h2", "h3", "h4 h5 h6", "ul ol", "li", "table", "tr", "td th", "pre code", "blockquote"),

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crawl_mcp.extract.main import tags
-from crawl_mcp.extract.main.arrays import Flags, nearest, running
-from crawl_mcp.extract.main.blocks import Blocks
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Flags, nearest, running
+from crawl_mcp.extract.main_content.blocks import Blocks
 
 _PICTURES = tags.tag_set("img hr")
 _CAPTION_BLOCKS = 3

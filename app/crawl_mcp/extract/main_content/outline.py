@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main import tags
-from crawl_mcp.extract.main.arrays import Flags, Floats, Ints, nearest, range_sums
-from crawl_mcp.extract.main.blocks import Blocks
-from crawl_mcp.extract.main.names import Names, look_up, stems_of
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, nearest, range_sums
+from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.names import Names, look_up, stems_of
 
 _MARGINS = tags.tag_set("nav footer aside dialog menu")
 _CONTENT = tags.tag_set("main article")

@@ -26,7 +26,7 @@ _CONNECTIONS = 32
 _SILENT = "it does not answer"
 
 
-class RedisLink:
+class RedisConnection:
     def __init__(self, url: str) -> None:
         self.url = url
         self.problem: str | None = None
@@ -42,11 +42,11 @@ class RedisLink:
         return self._client.register_script(source)
 
     @asynccontextmanager
-    async def use(self, patience_s: float = 0) -> AsyncIterator[Redis]:
-        """Raises a CrawlError if Redis is away for longer than `patience_s`, or fails during the block."""
-        if self.problem and patience_s:
+    async def use(self, wait_s: float = 0) -> AsyncIterator[Redis]:
+        """Raises a CrawlError if Redis is away for longer than `wait_s`, or fails during the block."""
+        if self.problem and wait_s:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._up.wait(), patience_s)
+                await asyncio.wait_for(self._up.wait(), wait_s)
         if self.problem:
             raise _unavailable(self.problem)
         try:
@@ -56,11 +56,11 @@ class RedisLink:
             raise _unavailable(_cause(error)) from None
 
     async def attempt(
-        self, script: AsyncScript, keys: Sequence[str], args: Sequence[Any] = (), patience_s: float = 0
+        self, script: AsyncScript, keys: Sequence[str], args: Sequence[Any] = (), wait_s: float = 0
     ) -> Any:
         """The script's reply, or None if Redis gave none."""
         with suppress(CrawlError):
-            async with self.use(patience_s):
+            async with self.use(wait_s):
                 return await script(keys, args)
         return None
 

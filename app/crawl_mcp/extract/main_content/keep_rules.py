@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from crawl_mcp.extract.main.arrays import Flags, Floats, cover, range_sums
-from crawl_mcp.extract.main.blocks import Blocks
-from crawl_mcp.extract.main.features import Features
-from crawl_mcp.extract.main.outline import Outline
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, cover, range_sums
+from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.features import Features
+from crawl_mcp.extract.main_content.outline import Outline
 
 _NEAR_BLOCKS = 3
 _TECHNICAL_CODE_BLOCKS = 2

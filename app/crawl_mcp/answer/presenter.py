@@ -6,6 +6,7 @@ from cachetools import TTLCache
 
 from crawl_mcp.answer.blocks import Block, split_blocks
 from crawl_mcp.answer.page_object import Json
+from crawl_mcp.answer.ranker import Ranker
 from crawl_mcp.answer.show import show_pages
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page
@@ -15,6 +16,15 @@ from crawl_mcp.workers.pool import WorkerPool
 _INLINE_CHARS = 200_000
 # The blocks of the long pages being read piece by piece, so that a piece costs only its own length.
 _paged: TTLCache[str, list[Block]] = TTLCache(maxsize=2, ttl=120)
+
+
+class Presenter:
+    def __init__(self, workers: WorkerPool, ranker: Ranker) -> None:
+        self._workers = workers
+        self._ranker = ranker
+
+    async def show(self, pages: Sequence[Page], view: View, extras: Sequence[Json] = ()) -> list[Json]:
+        return await show(self._workers, pages, view, extras)
 
 
 async def show(

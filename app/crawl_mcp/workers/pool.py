@@ -162,9 +162,7 @@ class WorkerPool:
             self._starting = None
 
     async def _start(self) -> Process:
-        # Workers parse untrusted bytes, so they get none of the server's secrets.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("CRAWL_MCP_")}
-        env.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+        env = worker_environment()
         command = [sys.executable, "-P", "-m", "crawl_mcp.workers", *self._preload]
         worker = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, env=env, limit=2**20)
         self._workers.add(worker)
@@ -189,6 +187,13 @@ class WorkerPool:
         for worker in list(self._idle):
             self._wake(worker)
         await asyncio.gather(*map(self._stop, list(self._workers)))
+
+
+def worker_environment() -> dict[str, str]:
+    """Workers parse untrusted bytes, so they get none of the server's secrets."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("CRAWL_MCP_")}
+    # onnxruntime reports its use to its maker unless it is told not to.
+    return env | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 
 async def _converse(worker: Process, call: bytes) -> bytes | None:

@@ -23,7 +23,7 @@ services:
       CRAWL_MCP_ALLOW_HOSTS: ${CRAWL_MCP_ALLOW_HOSTS:-}
       CRAWL_MCP_SEARXNG_URL: ${CRAWL_MCP_SEARXNG_URL:-}
     volumes:
-      # Downloads go to /data/downloads.
+      # Jobs, saved sites, indexes and downloads.
       - data:/data
     read_only: true
     tmpfs:
@@ -31,13 +31,10 @@ services:
     shm_size: 1gb
     security_opt:
       - no-new-privileges:true
+      # Chromium's sandbox needs user namespaces, which Docker's default profile refuses.
+      - seccomp=./deploy/seccomp.json
     cap_drop:
       - ALL
-    # Chromium's sandbox calls chroot, which seccomp profiles allow only with this capability. It also
-    # needs user namespaces, which Docker's default profile refuses; the server then warns and renders
-    # without the sandbox. To have it, add "seccomp=FILE" above, with a profile that allows them.
-    cap_add:
-      - SYS_CHROOT
 
   # CRAWL_MCP_SEARXNG_URL=http://searxng:8080 docker compose --profile searxng up
   searxng:
@@ -76,18 +73,39 @@ services:
     image: crawl-mcp-replica
     scale: 2
     ports: !reset []
-    depends_on: [valkey]
+    depends_on:
+      valkey: {condition: service_started}
+      volume-init: {condition: service_completed_successfully}
     networks: [default, state]
     environment:
       CRAWL_MCP_REDIS_URL: redis://valkey:6379/0
       CRAWL_MCP_SERVER_NAMES: balancer${CRAWL_MCP_SERVER_NAMES:+,${CRAWL_MCP_SERVER_NAMES}}
+      CRAWL_MCP_DOWNLOAD_DIR: /shared/downloads
+    volumes:
+      # Each replica has an unnamed volume of its own, for indexes that it can rebuild from Valkey.
+      - /data
+      # Downloads are shared, so that any replica serves any of them.
+      - data:/shared:nocopy
+
+  # Docker fills a new volume from the first image that mounts it, and two replicas doing so at once can fail.
+  volume-init:
+    profiles: [replicas]
+    build: .
+    image: crawl-mcp-volume-init
+    pull_policy: build
+    command: ["true"]
+    network_mode: none
+    volumes:
+      - data:/data
 
   valkey:
     profiles: [replicas]
     image: valkey/valkey:9-alpine
     restart: unless-stopped
-    # Snapshots, because an append-only file would keep callers' headers long after their jobs.
-    command: [valkey-server, --save, "60", "1", --maxmemory, 3gb]
+    # Every write reaches the disk before it is confirmed, so a job reported as done survives a crash.
+    # With the snapshot's file name, Valkey takes over a snapshot in the volume. It would otherwise start empty.
+    command:
+      [valkey-server, --appendonly, "yes", --appendfsync, always, --appendfilename, dump.rdb, --save, "", --maxmemory, 3gb]
     # Only the replicas can reach it, which is why it has no password.
     networks: [state]
     volumes:

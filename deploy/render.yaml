@@ -10,8 +10,11 @@ services:
     plan: 2c-4g
     # Not /readyz, which waits for a worker: Render restarts an instance whose check keeps failing.
     healthCheckPath: /healthz
-    # A call has 50 s.
-    maxShutdownDelaySeconds: 60
+    # Jobs, saved sites, indexes and downloads. Render refuses maxShutdownDelaySeconds beside a disk.
+    disk:
+      name: data
+      mountPath: /data
+      sizeGB: 10
     envVars:
       - key: CRAWL_MCP_AUTH_TOKEN
         generateValue: true

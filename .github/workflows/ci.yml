@@ -42,6 +42,8 @@ jobs:
         run: curl --fail-with-body --silent --show-error http://127.0.0.1:8001/readyz
       - name: Render pages through tools/call
         run: docker compose exec -T crawl-mcp python - < scripts/smoke.py
+      - name: Check that Chromium ran in its sandbox
+        run: "! docker compose logs | grep browser_sandbox_off"
       - name: Show the server's log
         if: always()
         run: docker compose logs

@@ -22,6 +22,8 @@ spec:
         runAsUser: 10001
         runAsGroup: 10001
         fsGroup: 10001
+        # This profile refuses Chromium's sandbox. To have the sandbox, copy deploy/seccomp.json to each node's
+        # /var/lib/kubelet/seccomp/crawl-mcp.json and use {type: Localhost, localhostProfile: crawl-mcp.json}.
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - maxSkew: 1
@@ -80,9 +82,10 @@ spec:
           emptyDir: {sizeLimit: 1Gi}
         - name: shm
           emptyDir: {medium: Memory, sizeLimit: 1Gi}
-        # Downloaded images. For every replica to serve all of them, mount a ReadWriteMany claim instead.
+        # This replica's own indexes, which it can rebuild from Valkey, and its downloads. For every replica to
+        # serve all downloads, also mount a ReadWriteMany claim at /data/downloads.
         - name: data
-          emptyDir: {sizeLimit: 2Gi}
+          emptyDir: {sizeLimit: 8Gi}
 ---
 apiVersion: v1
 kind: Service

@@ -22,8 +22,11 @@ spec:
       containers:
         - name: valkey
           image: valkey/valkey:9-alpine
-          # Snapshots, because an append-only file would keep callers' headers long after their jobs.
-          args: [valkey-server, --requirepass, $(VALKEY_PASSWORD), --save, "60", "1", --maxmemory, 3gb]
+          # Every write reaches the disk before it is confirmed, so a job reported as done survives a crash.
+          # With the snapshot's file name, Valkey takes over a snapshot in the volume. It would otherwise start empty.
+          args:
+            [valkey-server, --requirepass, $(VALKEY_PASSWORD), --appendonly, "yes", --appendfsync, always,
+             --appendfilename, dump.rdb, --save, "", --maxmemory, 3gb]
           env:
             - name: VALKEY_PASSWORD
               valueFrom:

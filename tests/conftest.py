@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from tests.support.server import serve
+from tests.support.server import fresh_folder, serve
 from tests.support.site import serve_site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -12,6 +12,7 @@ hypothesis_settings.load_profile("seeded")
 # A developer's own settings must not point the tests at real services.
 for name in [name for name in os.environ if name.startswith("CRAWL_MCP_") and name != "CRAWL_MCP_BROWSER"]:
     del os.environ[name]
+os.environ["CRAWL_MCP_DATA_DIR"] = fresh_folder()
 
 
 @pytest.fixture

@@ -78,6 +78,7 @@ class Document:
     signals: Signals | None = None  # None unless the source is HTML
     incomplete: str | None = None  # one sentence on what is known to be missing, and what to try
     next_page_url: str | None = None  # of a list or an article that goes on
+    canonical_url: str | None = None  # as the page declares it; see `list_links`
 
     @property
     def is_empty(self) -> bool:
@@ -99,6 +100,16 @@ class ReadRequest:
 
 
 @dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """What tells whether a plain HTTP response has changed. Saved sites store it, so new fields need defaults."""
+
+    url: str
+    body_hash: str
+    conditions: tuple[tuple[str, str], ...]  # the headers of a conditional request
+    fresh_for_s: float
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     """The outcome of one read: a document or an error, never both."""
 
@@ -111,7 +122,9 @@ class Page:
     document: Document | None = None
     error: CrawlError | None = None
     cached: bool = False
-    # Those of a sound page that had none of the text asked for: a crawl can still go on through it.
+    fingerprint: Fingerprint | None = None
+    retry_after_s: float | None = None  # how long the site asked us to wait, with an error
+    # The links of a page that `selector` did not match, so that a crawl can still go on through it.
     spare_links: tuple[Link, ...] = ()
 
     @property
@@ -119,5 +132,5 @@ class Page:
         return self.document.links if self.document else self.spare_links
 
     def without_links(self) -> "Page":
-        """A page's links can outweigh its text, and only a crawl's frontier needs them."""
+        """A page's links can outweigh its text, and only a crawl needs them."""
         return replace(self, document=self.document and replace(self.document, links=()), spare_links=())

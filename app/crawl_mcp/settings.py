@@ -100,7 +100,10 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = Field(
         None,
         description="Redis or Valkey that replicas share the cache, jobs and per-host limits through: "
-        "`redis://`, `rediss://` or `unix://`. Unset, all of them live in the process.",
+        "`redis://`, `rediss://` or `unix://`. Unset, jobs are kept in `DATA_DIR`.",
+    )
+    data_dir: Path = Field(
+        Path("~/.crawl-mcp"), description="Folder for jobs, saved sites and indexes. Servers may share one."
     )
     lease_s: float = Field(
         10, ge=1, description="Time after which the pages and host slots of a replica that died go to others."

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import sys
+import tempfile
 from contextlib import asynccontextmanager, nullcontext
 
 from mcp import Client, StdioServerParameters
@@ -13,6 +14,12 @@ from crawl_mcp.settings import Settings
 from crawl_mcp.web.serve import build_http_server
 
 COMMAND = [sys.executable, "-m", "crawl_mcp"]
+_FOLDERS = tempfile.TemporaryDirectory(prefix="crawl-mcp-test-")
+
+
+def fresh_folder():
+    """Servers that shared a data folder would run each other's jobs."""
+    return tempfile.mkdtemp(dir=_FOLDERS.name)
 
 
 class RunningServer:
@@ -45,7 +52,9 @@ class RunningServer:
 
 @asynccontextmanager
 async def serve(**settings):
-    server = build_http_server(Settings(**{"allow_hosts": ["127.0.0.1"], **settings}))
+    server = build_http_server(
+        Settings(**{"allow_hosts": ["127.0.0.1"], "data_dir": fresh_folder(), **settings})
+    )
     server.capture_signals = nullcontext
     with socket.create_server(("127.0.0.1", 0)) as listener:
         task = asyncio.create_task(server.serve([listener]))
@@ -59,7 +68,7 @@ async def serve(**settings):
 
 def environment(**settings):
     """For a server in a process of its own."""
-    chosen = {"allow_hosts": "127.0.0.1", **settings}
+    chosen = {"allow_hosts": "127.0.0.1", "data_dir": fresh_folder(), **settings}
     return os.environ | {f"CRAWL_MCP_{name.upper()}": str(value) for name, value in chosen.items()}
 
 

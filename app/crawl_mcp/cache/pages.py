@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from crawl_mcp.cache.freshness import conditions, fresh_for_s
 from crawl_mcp.cache.store import Store
 from crawl_mcp.cache.typed_cache import TypedCache
-from crawl_mcp.models import Document, Method, Page, ReadRequest, Response
+from crawl_mcp.models import Document, Fingerprint, Method, Page, ReadRequest, Response
 from crawl_mcp.urls import without_section
 
 VERSION = 1
@@ -16,22 +16,12 @@ KEEP_S = 3600
 FOLLOW_UP_S = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Fingerprint:
-    """What tells whether the plain HTTP response has changed."""
-
-    url: str
-    body_hash: str
-    conditions: tuple[tuple[str, str], ...]
-    fresh_for_s: float
-
-    @classmethod
-    def of(cls, response: Response) -> "Fingerprint":
-        # The type takes part because its charset decides what the bytes say.
-        digest = hashlib.sha256(ascii(response.headers.get("content-type")).encode())
-        digest.update(response.body)
-        url = response.url.partition("#")[0]
-        return cls(url, digest.hexdigest(), conditions(response.headers), fresh_for_s(response.headers))
+def fingerprint_of(response: Response) -> Fingerprint:
+    # The type takes part because its charset decides what the bytes say.
+    digest = hashlib.sha256(ascii(response.headers.get("content-type")).encode())
+    digest.update(response.body)
+    url = response.url.partition("#")[0]
+    return Fingerprint(url, digest.hexdigest(), conditions(response.headers), fresh_for_s(response.headers))
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +37,17 @@ class StoredPage:
     fallback_reason: str | None
     document: Document
 
+    @classmethod
+    def of(cls, request: ReadRequest, page: Page, stored_at: float) -> "StoredPage":
+        assert page.document
+        facts = (page.final_url, page.status, page.content_type, page.method, page.fallback_reason)
+        lists_links = request.extract.list_links or bool(page.document.links)
+        return cls(stored_at, page.fingerprint, lists_links, _fragment(request), *facts, page.document)
+
     @property
     def page(self) -> Page:
         facts = (self.final_url, self.status, self.content_type, self.method, self.fallback_reason)
-        return Page("", *facts, document=self.document, cached=True)
+        return Page("", *facts, document=self.document, cached=True, fingerprint=self.fingerprint)
 
     @property
     def is_plain(self) -> bool:
@@ -85,14 +82,9 @@ class PageCache:
         # Scripts can read the fragment, and show something else for each.
         return stored if stored.is_plain or _fragment(request) in ("", stored.fragment) else None
 
-    async def put(self, request: ReadRequest, page: Page, fingerprint: Fingerprint | None) -> None:
+    async def put(self, request: ReadRequest, page: Page) -> None:
         if page.document and not page.error:
-            facts = (page.final_url, page.status, page.content_type, page.method, page.fallback_reason)
-            lists_links = request.extract.list_links or bool(page.document.links)
-            await self._entries.put(
-                _key(request),
-                StoredPage(time.time(), fingerprint, lists_links, _fragment(request), *facts, page.document),
-            )
+            await self._entries.put(_key(request), StoredPage.of(request, page, time.time()))
 
 
 def _fragment(request: ReadRequest) -> str:

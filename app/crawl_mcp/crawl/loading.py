@@ -6,16 +6,17 @@ from yarl import URL
 
 from crawl_mcp.browser.renderer import Renderer
 from crawl_mcp.cache.freshness import fresh_for_s
-from crawl_mcp.cache.pages import Fingerprint, StoredPage
+from crawl_mcp.cache.pages import StoredPage, fingerprint_of
 from crawl_mcp.crawl.fallback import better_of, failure_of, reason_to_render
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, NotAWebPageError
 from crawl_mcp.extract.document import extract, is_slow_to_read
-from crawl_mcp.models import Document, ExtractOptions, Method, Page, ReadRequest, Response
+from crawl_mcp.models import Document, ExtractOptions, Fingerprint, Method, Page, ReadRequest, Response
 from crawl_mcp.net.client import Gate, HttpClient
 from crawl_mcp.net.guard import AddressGuard
 from crawl_mcp.net.hosts import HostLimits
 from crawl_mcp.net.identity import ACCEPT_MARKDOWN
+from crawl_mcp.net.retry import retry_after_s
 from crawl_mcp.urls import without_section
 from crawl_mcp.workers.pool import WorkerPool
 
@@ -82,6 +83,7 @@ class PageLoader:
             method=method,
             document=document,
             error=error,
+            retry_after_s=retry_after_s(response.headers) if error else None,
         )
 
     async def _fetch(self, load: Load) -> tuple[Page, Fingerprint | None]:
@@ -97,7 +99,7 @@ class PageLoader:
                     visit.conditions[known.url] = known.conditions
                 while True:
                     response = await visit.get(url)
-                    seen = Fingerprint.of(response)
+                    seen = fingerprint_of(response)
                     if load.stored and known and seen.url == known.url:
                         if response.status == 304:
                             return load.stored.page, replace(known, fresh_for_s=fresh_for_s(response.headers))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import structlog
 
-from crawl_mcp.cache.pages import PageCache
+from crawl_mcp.cache.pages import PageCache, StoredPage
 from crawl_mcp.cache.single_flight import SingleFlight
 from crawl_mcp.crawl.loading import Load, PageLoader
 from crawl_mcp.deadline import Deadline
@@ -27,14 +27,19 @@ class PageReader:
         self._cache = cache
         self._single_flight: SingleFlight[Page] = SingleFlight()
 
-    async def read(self, request: ReadRequest, deadline: Deadline, gate: Gate | None = None) -> Page:
-        """Never raises: whatever goes wrong costs this one page, and is named in it."""
+    async def read(
+        self, request: ReadRequest, deadline: Deadline, gate: Gate | None = None, previous: Page | None = None
+    ) -> Page:
+        """Never raises: whatever goes wrong costs this one page, and is named in it.
+
+        `previous` is a saved copy, which is returned if the site says that the page has not changed.
+        """
         asked = as_asked(request.url)
         try:
             url, credentials = split_credentials(parse_url(request.url))
             request = replace(request, url=str(url), headers=credentials + request.headers)
             async with deadline.enforce():
-                page = await self._read_jointly(request, deadline, gate)
+                page = await self._read_jointly(request, deadline, gate, previous)
         except CrawlError as error:
             page = Page(asked, error=error)
             asked = asked[:_ECHOED_CHARS] if error.code is ErrorCode.INVALID_URL else asked
@@ -53,20 +58,29 @@ class PageReader:
         """For a response that came some other way. The document is kept even beside an error."""
         return await self._loader.page_from(request, response, method)
 
-    async def _read_jointly(self, request: ReadRequest, deadline: Deadline, gate: Gate | None) -> Page:
-        page = await self._single_flight.run((request, gate), lambda: self._read(request, deadline, gate))
+    async def _read_jointly(
+        self, request: ReadRequest, deadline: Deadline, gate: Gate | None, previous: Page | None
+    ) -> Page:
+        page = await self._single_flight.run(
+            (request, gate), lambda: self._read(request, deadline, gate, previous)
+        )
         # The read that we joined ran on its first caller's time, which may have been less than ours.
         if page.error and page.error.code is ErrorCode.DEADLINE and deadline.remaining_s > 1:
-            return await self._read(request, deadline, gate)
+            return await self._read(request, deadline, gate, previous)
         return page
 
-    async def _read(self, request: ReadRequest, deadline: Deadline, gate: Gate | None) -> Page:
+    async def _read(
+        self, request: ReadRequest, deadline: Deadline, gate: Gate | None, previous: Page | None
+    ) -> Page:
         stored = await self._cache.get(request)
+        if previous and previous.document and not stored:
+            stored = StoredPage.of(request, previous, stored_at=0)
         if stored and stored.is_fresh(request):
             return stored.page
         reusable = stored if stored and stored.is_reusable_if_unchanged(request) else None
         page, fingerprint = await self._loader.load(Load(request, deadline, gate, reusable))
+        page = replace(page, fingerprint=fingerprint)
         # Storing a rendering again would make it look newer than it is.
         if not (page.cached and reusable and not reusable.is_plain):
-            await self._cache.put(request, page, fingerprint)
+            await self._cache.put(request, page)
         return page

@@ -15,7 +15,7 @@ from bench.quality.corpus import WORK, LabelledPage
 from bench.quality.score import words
 from crawl_mcp.extract.main_content.arrays import Flags, Floats
 from crawl_mcp.extract.main_content.blocks import Blocks, cut_blocks
-from crawl_mcp.extract.main_content.embedded import settle_noscript
+from crawl_mcp.extract.main_content.embedded import resolve_noscript
 from crawl_mcp.extract.main_content.features import Features, describe
 from crawl_mcp.extract.main_content.hints import Hints, read_hints
 from crawl_mcp.extract.markdown.prepare import prepare
@@ -66,7 +66,7 @@ def examples(pages: list[LabelledPage]) -> Iterator[Example]:
         prepare(tree)
         if not (body := tree.body):
             continue
-        settle_noscript(body)
+        resolve_noscript(body)
         if (
             not (blocks := cut_blocks(body))
             or not (found := _example(page, blocks, hints, page.text)).label_words

@@ -109,9 +109,9 @@ def _loss(weights: Weights, batch: _Batch, noise: Array) -> Array:
 
 def _initial_weights(graph: Graph, words: int, random: np.random.Generator) -> Weights:
     inputs = {
-        "nest": graph.nest_figures.shape[1],
+        "nest": graph.nest_features.shape[1],
         "context": 2 * _WIDTH,
-        "block": graph.block_figures.shape[1] + _WIDTH,
+        "block": graph.block_features.shape[1] + _WIDTH,
         "guess": _WIDTH,
     }
     for turn in range(ROUNDS):
@@ -132,7 +132,7 @@ def _initial_weights(graph: Graph, words: int, random: np.random.Generator) -> W
 def _counts(graph: Graph) -> dict[str, int]:
     return {
         "token": len(graph.token),
-        "nest": len(graph.nest_figures),
+        "nest": len(graph.nest_features),
         "block": len(graph.block_size),
         "group": len(graph.group_nest),
     }

@@ -27,13 +27,13 @@ _PARAMETERS = {
 }
 
 
-def fit_forest(examples: list[Example], figures: list[Floats], trees: int) -> Forest:
+def fit_forest(examples: list[Example], features: list[Floats], trees: int) -> Forest:
     content = np.concatenate([example.content for example in examples])
     weight = np.concatenate([example.block_weights for example in examples])
     # Most blocks weigh little, so a sample of them with raised weights teaches as much in less time.
     drawn = np.random.default_rng(0).random(len(weight)) < weight / weight.mean()
     weight = np.maximum(weight[drawn], weight.mean())
-    rows = np.hstack(figures).T[drawn]
+    rows = np.hstack(features).T[drawn]
     data = lightgbm.Dataset(rows, content[drawn], weight=weight / weight.mean())
     booster = lightgbm.train(_PARAMETERS, data, trees)
     forest = _lay_out([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
@@ -67,6 +67,6 @@ def _lay_out(trees: list[dict[str, Any]]) -> Forest:
 
 
 def _round_down(threshold: float) -> float:
-    """To single precision, in which the figures are, so that every comparison comes out the same."""
+    """To single precision, in which the features are, so that every comparison comes out the same."""
     single = np.float32(threshold)
     return float(single if float(single) <= threshold else np.nextafter(single, np.float32(-np.inf)))

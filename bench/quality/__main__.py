@@ -63,8 +63,8 @@ def _print_table(
             means = (f"{fmean(column[index] for index in members):.3f}" for column in scores.values())
             print(f"| {kind or f'**{corpus}**'} | {len(members)} | {' | '.join(means)} |")
     for name, average in (("mean", fmean), ("median", median)):
-        figures = (f"{average(column):.1f}" for column in times_ms.values())
-        print(f"| **CPU ms a page, {name}** | {len(pages)} | {' | '.join(figures)} |")
+        features = (f"{average(column):.1f}" for column in times_ms.values())
+        print(f"| **CPU ms a page, {name}** | {len(pages)} | {' | '.join(features)} |")
 
 
 main()

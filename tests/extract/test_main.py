@@ -66,7 +66,7 @@ def missing(texts, markdown):
     return [text for text in texts if text not in markdown]
 
 
-def assert_no_furniture(markdown):
+def assert_no_boilerplate(markdown):
     assert not [
         text
         for text in ("Puzzles", "Elsewhere", "cookies to", "rights reserved", "logo.png")
@@ -84,7 +84,7 @@ def test_a_story_comes_back_whole_and_alone(content):
     ]
 
 
-def test_full_keeps_the_furniture():
+def test_full_keeps_the_boilerplate():
     assert not missing(
         ["Puzzles", "Elsewhere", "rights reserved", prose("after:2")], read(story(), content="full")
     )
@@ -102,10 +102,10 @@ def test_structure_amid_a_story_stays():
     assert not missing(
         ["## Fares", "| Adult | 4 |", "ferry --book", "- Dogs", "deck.jpg", "bow.jpg"], markdown
     )
-    assert_no_furniture(markdown)
+    assert_no_boilerplate(markdown)
 
 
-def test_sections_whose_ids_look_like_furniture_stay():
+def test_sections_whose_ids_look_like_boilerplate_stay():
     names = ["tags", "cookies", "sidebar", "related-work", "navigation", "comments", "share"]
     inner = "".join(
         f'<section id="{name}"><h2>On {name}</h2><p>{sentence(name)}</p></section>' for name in names
@@ -120,7 +120,7 @@ def test_a_page_wrapped_in_a_form_is_read():
     markdown = read(html)
     assert not missing(paragraphs("before", 3), markdown)
     assert "c3RhdGU" not in markdown
-    assert_no_furniture(markdown)
+    assert_no_boilerplate(markdown)
 
 
 def test_chinese_needs_no_spaces():
@@ -151,7 +151,7 @@ def test_a_thread_keeps_every_post(kind):
         site(f'<h1>Damp books</h1><div class="thread">{posts}</div>', "Damp books"), f"{URL}/threads/12"
     )
     assert not missing(texts, markdown)
-    assert_no_furniture(markdown)
+    assert_no_boilerplate(markdown)
 
 
 def test_a_listing_keeps_its_items_with_their_prices():
@@ -163,7 +163,7 @@ def test_a_listing_keeps_its_items_with_their_prices():
     )
     markdown = read(site(f'<main><h1>Rucksacks</h1><ul class="grid">{cards}</ul></main>', "Rucksacks"))
     assert not missing([text for n in range(1, 31) for text in (f"model {n}]", f"${n}9.00")], markdown)
-    assert_no_furniture(markdown)
+    assert_no_boilerplate(markdown)
 
 
 def test_a_page_of_links_keeps_them():
@@ -175,7 +175,7 @@ def test_a_page_of_links_keeps_them():
     )
     markdown = read(site(f"<main><h1>Minutes</h1><p>{prose('intro', 2)}</p>{groups}</main>", "Minutes"))
     assert markdown.count("[Minutes 20") == 7 * 12
-    assert_no_furniture(markdown)
+    assert_no_boilerplate(markdown)
 
 
 def test_a_generated_manual_is_kept_whole():
@@ -184,7 +184,7 @@ def test_a_generated_manual_is_kept_whole():
     markdown = read(site(body, head='<script src="_static/doctools.js"></script>'))
     assert markdown.count("api.html#f") == 40
     assert markdown.endswith("See also.")
-    assert_no_furniture(markdown)
+    assert_no_boilerplate(markdown)
 
 
 @pytest.mark.parametrize(
@@ -256,10 +256,10 @@ def test_a_long_table_with_unclosed_tags_is_kept_whole():
     )
 
 
-def test_a_page_with_more_blocks_than_the_model_takes_loses_only_its_margins():
+def test_a_page_with_more_blocks_than_the_model_takes_loses_only_its_boilerplate():
     markdown = read(site("".join(f'<div><a href="/{n}">Entry {n}</a></div>' for n in range(15_000))))
     assert markdown.count("[Entry ") == 15_000
-    assert_no_furniture(markdown)
+    assert_no_boilerplate(markdown)
 
 
 def test_selected_rows_stay_a_table():

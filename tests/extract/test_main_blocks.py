@@ -88,7 +88,7 @@ def test_the_forest_agrees_with_walking_each_tree():
         random.integers(40, size=(2**DEPTH - 1, 3)),
         random.random((3, 2**DEPTH), np.float32),
     )
-    figures = random.random((5, 700), np.float32)
+    features = random.random((5, 700), np.float32)
 
     def walk(column, tree):
         place = 0
@@ -97,5 +97,5 @@ def test_the_forest_agrees_with_walking_each_tree():
             place += int(column[forest.feature[test]] > forest.threshold[test]) << level
         return forest.leaves[tree, place]
 
-    expected = [sum(walk(column, tree) for tree in range(3)) for column in figures.T]
-    assert np.allclose(forest.predict(figures), expected)
+    expected = [sum(walk(column, tree) for tree in range(3)) for column in features.T]
+    assert np.allclose(forest.predict(features), expected)

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_mcp.extract.links import base_url, page_links
 from crawl_mcp.extract.main_content.blocks import cut_blocks
-from crawl_mcp.extract.main_content.embedded import completes, data_scripts, embedded_body, settle_noscript
+from crawl_mcp.extract.main_content.embedded import completes, data_scripts, embedded_body, resolve_noscript
 from crawl_mcp.extract.main_content.hints import Hints, read_hints
 from crawl_mcp.extract.main_content.manuals import manual_selector
 from crawl_mcp.extract.main_content.matches import outermost, prepared_matches
@@ -42,7 +42,7 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
         manual = manual_selector(tree)
         scripts = data_scripts(tree) if signals.prose_chars < AMPLE_PROSE_CHARS else []
         prepare(tree)
-        found_chars = settle_noscript(tree.body) if tree.body else 0
+        found_chars = resolve_noscript(tree.body) if tree.body else 0
         body = None if found_chars else embedded_body(scripts, title, url)
         if body and completes(body, tree, signals.prose_chars):
             found_chars = len(body.text(strip=True))

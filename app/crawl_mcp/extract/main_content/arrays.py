@@ -41,5 +41,5 @@ def cover(start: Ints, stop: Ints, length: int) -> Ints:
     return edges.cumsum()[:length]
 
 
-def as_chance(log_odds: Floats) -> Floats:
+def sigmoid(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)

@@ -9,7 +9,7 @@ from crawl_mcp.extract.main_content.blocks import Blocks
 
 # Readability's time grows faster than the page.
 _MAX_NODES = 30_000
-_TELLING_CHARS = 25
+_MIN_MATCH_CHARS = 25
 
 
 def article_blocks(blocks: Blocks) -> Flags:
@@ -33,9 +33,9 @@ def article_blocks(blocks: Blocks) -> Flags:
     lengths = np.array([len(text) for text in blocks.texts])
     found = np.array([" ".join(text.split()) in said for text in blocks.texts])
     # A word or two may equal an item of a menu, so longer text marks where the article starts and ends.
-    telling = blocks.text_block[found & (lengths >= _TELLING_CHARS)]
-    if len(telling):
-        span = slice(telling[0], telling[-1] + 1)
+    long_matches = blocks.text_block[found & (lengths >= _MIN_MATCH_CHARS)]
+    if len(long_matches):
+        span = slice(long_matches[0], long_matches[-1] + 1)
         matched, total = (np.bincount(blocks.text_block, part) for part in (lengths * found, lengths))
         keep[span] = (matched * 2 > total)[span]
     return keep

@@ -1,14 +1,14 @@
-"""One column of figures for each block: its own, its neighbours' and those of the boxes around it."""
+"""One column of features for each block: its own, its neighbours' and those of the boxes around it."""
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Floats, Ints, as_chance, nearest, range_sums
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, nearest, range_sums, sigmoid
 from crawl_mcp.extract.main_content.features import TAG_KINDS, Features
 from crawl_mcp.extract.main_content.names import THEMES, theme_bits
 
 # Size, prose and link share.
 _NEIGHBOUR_ROWS = [0, 1, 16]
-# The figures of a box that tell most about the blocks in it, and those that place it beside the best box.
+# The features of a box that tell most about the blocks in it, and those that place it beside the best box.
 _PLACE_ROWS = slice(27, 31)
 _ANCESTOR_ROWS = [0, 2, 3, 4, 6, 7, 13, 14, 15, 16, 17, 19, 24]
 
@@ -57,17 +57,17 @@ def _bits(values: Ints, count: int) -> Ints:
     return np.unpackbits(values.astype("<i8").view(np.uint8).reshape(-1, 8), 1, count, "little").T
 
 
-def second_look(page: Features, around: list[Ints], odds: Floats) -> Floats:
+def pooled_predictions(page: Features, around: list[Ints], odds: Floats) -> Floats:
     """A first opinion of each block, pooled over its neighbours, its look-alikes and the boxes around it."""
-    chance = as_chance(odds)
-    mass = chance * page.size
+    probability = sigmoid(odds)
+    mass = probability * page.size
     total = mass.sum() + 1
     held_mass, held_size = range_sums(np.array([mass, page.size]), page.start, page.stop)
     purity, share = held_mass / held_size, held_mass / total
     fit = 2 * held_mass / (held_size + total)
     best = fit.argmax()
     place = np.arange(len(odds))
-    is_sure = chance > 0.6 * chance.max()
+    is_sure = probability > 0.6 * probability.max()
     before = np.append(-1, np.maximum.accumulate(np.where(is_sure, place, -1))[:-1])
     after = np.append(np.minimum.accumulate(np.where(is_sure, place, len(place))[::-1])[-2::-1], len(place))
     mass_before = mass.cumsum() - mass
@@ -75,7 +75,7 @@ def second_look(page: Features, around: list[Ints], odds: Floats) -> Floats:
     return np.vstack(
         [
             odds,
-            chance / (fit[best] + 0.01),
+            probability / (fit[best] + 0.01),
             *(shifted(odds, by) for by in (-2, -1, 1, 2)),
             *(pooled[boxes] for boxes in around for pooled in (purity, share)),
             (shape_mass / np.bincount(page.shape, page.size))[page.shape],

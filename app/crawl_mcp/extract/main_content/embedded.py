@@ -16,8 +16,8 @@ from crawl_mcp.models import DEFAULT_MIN_CONTENT_LENGTH
 # Anything shorter may be a summary, and a browser may find more.
 _MIN_BODY_CHARS = 500
 _MIN_THREAD_CHARS = 150
-_PLEA = re.compile("javascript|browser|navigateur|navegador|浏览器|ブラウザ|браузер", re.IGNORECASE)
-_MAX_PLEA_CHARS = 400
+_SCRIPT_NOTICE = re.compile("javascript|browser|navigateur|navegador|浏览器|ブラウザ|браузер", re.IGNORECASE)
+_MAX_NOTICE_CHARS = 400
 _STATE = re.compile(r"\s*(?:window\.|self\.|var |let |const )[\w$.]+\s*=\s*(?=\{\s*\")")
 _BODY_KEY = re.compile(r"(?:article|post)?_?(?:body|content|html|text)_?(?:html|text)?", re.IGNORECASE)
 _TITLE_KEYS = ("headline", "title", "name")
@@ -31,7 +31,7 @@ _GAIN = 2
 _OPENING_CHARS = 60
 
 
-def settle_noscript(body: LexborNode) -> int:
+def resolve_noscript(body: LexborNode) -> int:
     """Keeps <noscript> text only where it is the page itself, and returns its length."""
     worded = [(node, size) for node in body.css("noscript") if (size := len(node.text(strip=True)))]
     if not worded:
@@ -46,18 +46,18 @@ def settle_noscript(body: LexborNode) -> int:
         chars = sum(
             len(piece)
             for piece in pieces
-            if is_thread or len(piece) > _MAX_PLEA_CHARS or not _PLEA.search(piece)
+            if is_thread or len(piece) > _MAX_NOTICE_CHARS or not _SCRIPT_NOTICE.search(piece)
         )
         if chars < (_MIN_THREAD_CHARS if is_thread else _MIN_BODY_CHARS):
             chars = 0
-    around = set(_lineage(largest)) if chars else set()
+    around = set(_self_and_ancestor_ids(largest)) if chars else set()
     for node, _ in reversed(worded):
         if node.mem_id not in around:
             node.decompose(recursive=False)
     return chars
 
 
-def _lineage(node: LexborNode | None) -> Iterator[int]:
+def _self_and_ancestor_ids(node: LexborNode | None) -> Iterator[int]:
     while node is not None:
         yield node.mem_id
         node = node.parent

@@ -26,7 +26,7 @@ _PARAGRAPH, _TITLE = 1, 2
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """Figures have one row for each feature, and one column for each block or box."""
+    """Feature arrays have one row for each feature, and one column for each block or box."""
 
     page: Floats
     block: Floats
@@ -57,8 +57,8 @@ def describe(blocks: Blocks, hints: Hints) -> Features:
     holder = nearest(parent, tags.BREAKS[blocks.nodes.tag[blocks.box_node]])[blocks.box]
     path = (look[holder] * 8191 + look[parent[holder]]) * 8191 + look[parent[parent[holder]]]
     shape = np.unique(path, return_inverse=True)[1]
-    box = _box_figures(blocks, text, prose, tag, look, headline)
-    block = _block_figures(blocks, text, prose, shape, hints, headline)
+    box = _box_features(blocks, text, prose, tag, look, headline)
+    block = _block_features(blocks, text, prose, shape, hints, headline)
     total = text.size.sum()
     page = [
         *hints.traits,
@@ -92,14 +92,14 @@ def describe(blocks: Blocks, hints: Hints) -> Features:
 def _headline(blocks: Blocks, text: Text, hints: Hints, tag: Ints) -> int:
     """The block most likely to be the page's own title."""
     is_heading = blocks.within(tags.HEADINGS[blocks.nodes.tag[blocks.box_node]])
-    likeness = text.echoes[0] * np.minimum(text.size / (0.5 * len(hints.title) + 1), 1)
+    likeness = text.overlaps[0] * np.minimum(text.size / (0.5 * len(hints.title) + 1), 1)
     score = (
         likeness + 0.6 * blocks.within(tag == _TITLE) + 0.3 * is_heading - 0.2 * text.linked[0] / text.size
     )
     return int((score - 0.2 * np.arange(len(score)) / len(score)).argmax())
 
 
-def _block_figures(
+def _block_features(
     blocks: Blocks, text: Text, prose: Floats, shape: Ints, hints: Hints, headline: int
 ) -> Floats:
     size, count = text.size, len(blocks)
@@ -140,8 +140,8 @@ def _block_figures(
             text.emphasised / size,
             np.sqrt(np.minimum(text.kinds[3:] / size, 1)),
             text.last_kind == np.arange(4, KINDS)[:, None],
-            text.echoes,
-            text.echoes[0] * np.minimum(size / (len(hints.title) + 1), 1),
+            text.overlaps,
+            text.overlaps[0] * np.minimum(size / (len(hints.title) + 1), 1),
             text.topical - text.topical @ prose / all_prose,
             text.edges,
             (prose_before[stop] - prose_before[1:]) / (prose_before[stop] - prose_before[start] + 1),
@@ -160,7 +160,7 @@ def _block_figures(
     )
 
 
-def _box_figures(blocks: Blocks, text: Text, prose: Floats, tag: Ints, look: Ints, headline: int) -> Floats:
+def _box_features(blocks: Blocks, text: Text, prose: Floats, tag: Ints, look: Ints, headline: int) -> Floats:
     parent, start, stop, nodes = blocks.box_parent, blocks.start, blocks.stop, blocks.nodes
     boxes = len(parent)
     by_block = [
@@ -174,7 +174,7 @@ def _box_figures(blocks: Blocks, text: Text, prose: Floats, tag: Ints, look: Int
         text.prices > 0,
         text.copies > 1,
         text.size * blocks.within(tag == _PARAGRAPH),
-        text.size * (text.echoes[1] > 0.8),
+        text.size * (text.overlaps[1] > 0.8),
     ]
     size, own_prose, lines, linked, jumps, marks, digits, prices, copies, paragraphs, described = range_sums(
         np.array(by_block), start, stop

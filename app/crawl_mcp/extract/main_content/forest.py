@@ -22,15 +22,15 @@ class Forest:
     tests: Ints
     leaves: Floats  # tree by leaf, with leaves placed in the same way
 
-    def predict(self, figures: Floats) -> Floats:
+    def predict(self, features: Floats) -> Floats:
         """Log-odds for each column."""
-        starts = range(0, figures.shape[1], _CHUNK_BLOCKS)
-        return np.concatenate([self._predict(figures[:, start : start + _CHUNK_BLOCKS]) for start in starts])
+        starts = range(0, features.shape[1], _CHUNK_BLOCKS)
+        return np.concatenate([self._predict(features[:, start : start + _CHUNK_BLOCKS]) for start in starts])
 
-    def _predict(self, figures: Floats) -> Floats:
-        count, trees = figures.shape[1], len(self.leaves)
-        padded = np.zeros((len(figures), -(-count // 64) * 64), np.float32)
-        padded[:, :count] = figures
+    def _predict(self, features: Floats) -> Floats:
+        count, trees = features.shape[1], len(self.leaves)
+        padded = np.zeros((len(features), -(-count // 64) * 64), np.float32)
+        padded[:, :count] = features
         answers = np.packbits(padded.take(self.feature, axis=0) > self.threshold[:, None])
         words = answers.view(np.uint64).reshape(len(self.feature), -1)
         reached = np.empty((2**DEPTH, trees, words.shape[1]), np.uint64)

@@ -15,13 +15,13 @@ TAG_TOKENS = len(TAG_KINDS) + 1
 
 
 class Graph(NamedTuple):
-    """Figures have one row for each item. A field's first word names the items that it runs over."""
+    """Feature arrays have one row for each item. A field's first word names the items that it runs over."""
 
     token: Ints  # a tag or a word of a name
     token_nest: Ints
     token_weight: Floats
-    nest_figures: Floats
-    block_figures: Floats
+    nest_features: Floats
+    block_features: Floats
     block_size: Floats
     block_nest: Ints
     block_group: Ints
@@ -61,15 +61,15 @@ def graph_of(page: Features, vocabulary: Ints) -> Graph:
 
     # What is said of a nest's siblings comes from its outermost box, and of its children from its innermost.
     innermost = np.append(outermost[1:], len(held)) - 1
-    figures = np.maximum(page.box.take(outermost, axis=1), page.box.take(innermost, axis=1))
+    features = np.maximum(page.box.take(outermost, axis=1), page.box.take(innermost, axis=1))
     place = np.arange(len(page.size))
     block_nest = nest_of_box[page.block_box]
     return Graph(
         token=token,
         token_nest=token_nest,
         token_weight=weight.astype(np.float32)[:, None],
-        nest_figures=np.vstack([figures, page.page[:, None].repeat(len(outermost), axis=1)]).T,
-        block_figures=page.block.T,
+        nest_features=np.vstack([features, page.page[:, None].repeat(len(outermost), axis=1)]).T,
+        block_features=page.block.T,
         block_size=(page.size**0.75 / 30).astype(np.float32)[:, None],
         block_nest=block_nest,
         block_group=group_of_nest[block_nest],

@@ -29,10 +29,10 @@ def complete_series(keep: Flags, page: Features, outline: Outline) -> None:
     is_lost = ~has_text & ((present >= 2) & (present * 2 >= np.bincount(series)))[series]
     in_lost = cover(start[is_lost], stop[is_lost], len(keep)) > 0
     is_usual = np.bincount(page.shape, keep) * 2 > np.bincount(page.shape, ~in_lost)
-    keep |= in_lost & is_usual[page.shape] & ~outline.is_margin
+    keep |= in_lost & is_usual[page.shape] & ~outline.is_boilerplate
 
 
-def mend_sections(keep: Flags, page: Features, outline: Outline, chances: Floats) -> None:
+def fill_gaps(keep: Flags, page: Features, outline: Outline, probabilities: Floats) -> None:
     """Code, tables and paragraphs amid kept text stay, and so does the heading above it."""
     place = np.arange(len(keep))
     before = np.maximum.accumulate(np.where(keep, place, -1))
@@ -40,14 +40,14 @@ def mend_sections(keep: Flags, page: Features, outline: Outline, chances: Floats
     is_gap = (before >= 0) & (after < len(keep)) & (after - before <= _NEAR_BLOCKS + 1)
     # In a page of code examples, a label or a one-line note between them is part of the instructions.
     is_technical = np.count_nonzero(keep & outline.is_code) >= _TECHNICAL_CODE_BLOCKS
-    is_paragraph = (after - before == 2) & (page.size > _PARAGRAPH_SIZE) & (chances > 0.15)
-    belongs = outline.is_structured | is_paragraph | (is_technical & (chances > 0.05))
-    keep |= is_gap & belongs & ~outline.is_margin & (page.link_share < 0.5)
-    follows = (before >= 0) & (place - before <= _NEAR_BLOCKS) & (chances > 0.03)
-    keep |= follows & outline.is_structured & ~outline.is_margin & (page.link_share < 0.5)
-    keep |= outline.is_footnote & ~outline.is_margin & (before >= 0)
-    may_lead = (outline.level > 0) & ~outline.is_margin
-    is_likely = (chances[:-1] > 0.1) | outline.is_structured[1:]
+    is_paragraph = (after - before == 2) & (page.size > _PARAGRAPH_SIZE) & (probabilities > 0.15)
+    belongs = outline.is_structured | is_paragraph | (is_technical & (probabilities > 0.05))
+    keep |= is_gap & belongs & ~outline.is_boilerplate & (page.link_share < 0.5)
+    follows = (before >= 0) & (place - before <= _NEAR_BLOCKS) & (probabilities > 0.03)
+    keep |= follows & outline.is_structured & ~outline.is_boilerplate & (page.link_share < 0.5)
+    keep |= outline.is_footnote & ~outline.is_boilerplate & (before >= 0)
+    may_lead = (outline.level > 0) & ~outline.is_boilerplate
+    is_likely = (probabilities[:-1] > 0.1) | outline.is_structured[1:]
     keep[:-1] |= may_lead[:-1] & is_likely & keep[1:]
 
 
@@ -57,14 +57,14 @@ def keep_title(keep: Flags, page: Features, outline: Outline) -> None:
         keep[page.headline] = True
     elif not (titles & keep).any():
         # An <h1> that is a link or sits in the banner is the site's name.
-        found = (titles & ~outline.is_margin & (page.link_share < 0.5)).nonzero()[0]
+        found = (titles & ~outline.is_boilerplate & (page.link_share < 0.5)).nonzero()[0]
         keep[found[: max(found.searchsorted(keep.argmax()), 1)][-1:]] = True
 
 
 def keep_price(keep: Flags, page: Features, outline: Outline, blocks: Blocks) -> None:
     """The first price under the title is the product's own."""
     for block in range(page.headline + 1, min(page.headline + _PRICE_REACH_BLOCKS, len(keep))):
-        if page.size[block] < _PARAGRAPH_SIZE and not outline.is_margin[block]:
+        if page.size[block] < _PARAGRAPH_SIZE and not outline.is_boilerplate[block]:
             first, stop = blocks.text_block.searchsorted([block, block + 1])
             if _PRICE.search("".join(blocks.texts[first:stop])):
                 keep[block] = True
@@ -73,6 +73,6 @@ def keep_price(keep: Flags, page: Features, outline: Outline, blocks: Blocks) ->
 
 def keep_leftovers(keep: Flags, page: Features, outline: Outline) -> None:
     """A few more lines of the marked content cost little, and may be the address or the download."""
-    leftovers = outline.in_content & ~outline.is_margin & ~keep
+    leftovers = outline.in_content & ~outline.is_boilerplate & ~keep
     if page.size @ leftovers <= _LEFTOVER_SIZE:
         keep |= leftovers

@@ -8,7 +8,14 @@ from crawl_mcp.extract.markdown.prepare import prepare
 
 _MARK = "data-crawl-mcp-match"
 # Tidying removes these, but one that is asked for by name is wanted.
-_STAND_INS = {"script": "pre", "textarea": "pre", "title": "p", "button": "p", "select": "p", "option": "p"}
+_REPLACEMENT_TAGS = {
+    "script": "pre",
+    "textarea": "pre",
+    "title": "p",
+    "button": "p",
+    "select": "p",
+    "option": "p",
+}
 _ROWS = frozenset({"tr", "thead", "tbody", "tfoot"})
 
 
@@ -23,10 +30,10 @@ def prepared_matches(tree: LexborHTMLParser, selector: str) -> tuple[list[Lexbor
             f"`selector` is not valid CSS: {selector[:200]!r}. Try one such as 'main' or 'table.prices'.",
         ) from None
     for node in matches:
-        if tag := _STAND_INS.get(node.tag or ""):
-            stand_in = create(node, tag, node.text(separator=" "))
-            replace(node, stand_in)
-            node = stand_in
+        if tag := _REPLACEMENT_TAGS.get(node.tag or ""):
+            replacement = create(node, tag, node.text(separator=" "))
+            replace(node, replacement)
+            node = replacement
         node.attrs[_MARK] = ""
     prepare(tree)
     return _with_tables(tree.css(f"[{_MARK}]"))

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Floats, Ints, as_chance
-from crawl_mcp.extract.main_content.context import in_context, second_look, surroundings
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, sigmoid
+from crawl_mcp.extract.main_content.context import in_context, pooled_predictions, surroundings
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.forest import Forest
 from crawl_mcp.extract.main_content.graph import graph_of
@@ -28,9 +28,9 @@ class FirstPass:
     network: dict[str, Floats]
     forest: Forest
 
-    def log_odds(self, page: Features, figures: Floats) -> Floats:
+    def log_odds(self, page: Features, features: Floats) -> Floats:
         by_network: Floats = run_network(self.network, graph_of(page, self.vocabulary), Backend())[-1]
-        return (by_network + self.forest.predict(figures)) / 2
+        return (by_network + self.forest.predict(features)) / 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +38,13 @@ class Model:
     first: FirstPass
     second: Forest
 
-    def chances(self, page: Features) -> Floats:
+    def probabilities(self, page: Features) -> Floats:
         """For each block, the probability that it is content."""
         around = surroundings(page)
-        figures = in_context(page, around)
-        first = self.first.log_odds(page, figures)
-        second = self.second.predict(np.vstack([figures, second_look(page, around, first)]))
-        return as_chance(first + _SECOND_PASS_SHARE * (second - first))
+        features = in_context(page, around)
+        first = self.first.log_odds(page, features)
+        second = self.second.predict(np.vstack([features, pooled_predictions(page, around, first)]))
+        return sigmoid(first + _SECOND_PASS_SHARE * (second - first))
 
     def save(self, path: Path) -> None:
         parts = {

@@ -54,18 +54,18 @@ def run_network(weights: Mapping[str, Array], graph: Graph, backend: Backend) ->
         return xp.concatenate([groups, strongest], axis=1)
 
     tokens = weights["tokens"][graph.token] * graph.token_weight
-    named = backend.sum_by(tokens, graph.token_nest, len(graph.nest_figures))
-    nests = backend.activate(named + linear("nest", graph.nest_figures))
+    named = backend.sum_by(tokens, graph.token_nest, len(graph.nest_features))
+    nests = backend.activate(named + linear("nest", graph.nest_features))
     groups = nests[graph.group_nest]
     context = linear("context", with_ancestors(groups))
     blocks = backend.activate(
-        linear("block", graph.block_figures, nests[graph.block_nest]) + context[graph.block_group]
+        linear("block", graph.block_features, nests[graph.block_nest]) + context[graph.block_group]
     )
     guesses = [linear("guess", blocks)]
     size = graph.block_size
     for turn in range(ROUNDS):
-        chance = 0.5 + 0.5 * xp.tanh(guesses[-1] / 2)
-        weighted = xp.concatenate([blocks * size, chance * size, size], axis=1)
+        probability = 0.5 + 0.5 * xp.tanh(guesses[-1] / 2)
+        weighted = xp.concatenate([blocks * size, probability * size, size], axis=1)
         sums = backend.sum_ranges(weighted, graph.group_start, graph.group_stop)
         held = sums[:, :-1] / (sums[:, -1:] + 0.01)
         share = sums[:, -2:-1] / (sums[:, -2:-1][graph.group_root] + 0.01)

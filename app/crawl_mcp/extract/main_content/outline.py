@@ -9,14 +9,14 @@ from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, nearest, 
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.names import Names, look_up, stems_of
 
-_MARGINS = tags.tag_set("nav footer aside dialog menu")
+_BOILERPLATE_TAGS = tags.tag_set("nav footer aside dialog menu")
 _CONTENT = tags.tag_set("main article")
 _STRUCTURED = tags.tag_set("pre table dl")
 _HEADER, _NAV, _SECTION = map(tags.tag_number, ("header", "nav", "section"))
-# Whatever its name, a box with this much text and half of the page's is no margin.
-_MAX_MARGIN_SIZE = 3000
+# Whatever its name, a box with this much text and half of the page's is not boilerplate.
+_MAX_BOILERPLATE_SIZE = 3000
 _LEVEL = tags.tag_kinds("h1", "h2", "h3", "h4", "h5", "h6")
-_MARGIN_WORDS = np.unique(
+_BOILERPLATE_WORDS = np.unique(
     stems_of(
         [
             "nav navbar navigation navheader navfooter menu topbar breadcrumb footer sidebar "
@@ -32,7 +32,7 @@ class Outline:
     """Each array runs over blocks."""
 
     level: Ints  # of a heading, or 0
-    is_margin: Flags  # in a menu, footer, sidebar or the like
+    is_boilerplate: Flags  # in a menu, footer, sidebar or the like
     is_menu: Flags  # in a <nav>
     in_content: Flags  # in a <main> or an <article>
     is_code: Flags
@@ -45,18 +45,18 @@ def outline_of(blocks: Blocks, names: Names, size: Floats) -> Outline:
     level = _LEVEL[tag][nearest(blocks.box_parent, tags.HEADINGS[tag])[blocks.box]]
     in_content = blocks.within(_CONTENT[tag])
     named = np.zeros(len(tag), np.bool_)
-    named[names.stem_box[look_up(_MARGIN_WORDS, names.stems) > 0]] = True
+    named[names.stem_box[look_up(_BOILERPLATE_WORDS, names.stems) > 0]] = True
     # The id of a section or a heading is made from its title, which may be "Cookies".
     named &= ~tags.HEADINGS[tag] & (tag != _SECTION)
     is_note = np.zeros(len(tag), np.bool_)
     is_note[names.stem_box[names.stems == _FOOTNOTE]] = True
     titles, held = range_sums(np.array([level == 1, size]), blocks.start, blocks.stop)
-    wraps_page = (held * 2 > held[0]) & ((titles > 0) | (held > _MAX_MARGIN_SIZE)) | (held == held[0])
+    wraps_page = (held * 2 > held[0]) & ((titles > 0) | (held > _MAX_BOILERPLATE_SIZE)) | (held == held[0])
     is_note &= held * 2 < held[0]
     is_banner = (tag == _HEADER) & (titles == 0) & ~in_content[blocks.start]
     return Outline(
         level=level,
-        is_margin=blocks.within((_MARGINS[tag] | named | is_banner) & ~wraps_page & ~is_note),
+        is_boilerplate=blocks.within((_BOILERPLATE_TAGS[tag] | named | is_banner) & ~wraps_page & ~is_note),
         is_menu=blocks.within(tag == _NAV),
         in_content=in_content,
         is_footnote=blocks.within(is_note),

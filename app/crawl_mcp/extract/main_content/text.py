@@ -10,7 +10,7 @@ from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.hints import Hints
 
 KINDS = 14
-_LETTER, _SPACE, _WIDE, _CAPITAL, _DIGIT, _STOP, _CRY = range(7)
+_LETTER, _SPACE, _WIDE, _CAPITAL, _DIGIT, _STOP, _EXCLAMATION = range(7)
 _COMMA, _COLON, _DIVIDER, _MONEY, _RIGHTS, _QUOTE, _MORE = range(7, KINDS)
 _KIND = np.full(0x10000, _LETTER, np.uint8)
 _KIND[0x3040:0xA000] = _KIND[0xAC00:0xD7B0] = _WIDE
@@ -19,7 +19,7 @@ for _kind, _characters in {
     _SPACE: " \t\n\r\f\xa0\u3000\u200b",
     _DIGIT: "0123456789",
     _STOP: ".。।",
-    _CRY: "!?！？؟",
+    _EXCLAMATION: "!?！？؟",
     _COMMA: ",;，、；،",
     _COLON: ":：",
     _DIVIDER: "|/·•–—-｜",
@@ -50,7 +50,7 @@ class Text(NamedTuple):
     last_kind: Ints
     linked: Floats  # size in links: all, then to a fragment, then to another site
     emphasised: Floats  # size in each kind of `_EMPHASIS`
-    echoes: Floats  # characters in runs that the title has too; the same for the description
+    overlaps: Floats  # characters in runs that the title has too; the same for the description
     topical: Floats  # characters in longer runs that recur on the page
     edges: Floats  # whether it opens with a link, ends with one, and has a colon just before one
     copies: Floats  # blocks with the same text
@@ -59,7 +59,7 @@ class Text(NamedTuple):
 
     @property
     def stops(self) -> Floats:
-        return np.asarray(self.kinds[_STOP] + self.kinds[_CRY])
+        return np.asarray(self.kinds[_STOP] + self.kinds[_EXCLAMATION])
 
     @property
     def commas(self) -> Floats:
@@ -97,11 +97,11 @@ def measure_text(blocks: Blocks, hints: Hints) -> Text:
     starts = offsets[blocks.first_text]
     stops = np.append(starts[1:], len(joined))
     runs = _runs(codes)
-    echoes = []
+    overlaps = []
     for hint in (hints.title, hints.description):
         known = np.zeros(_HASH_SLOTS, np.bool_)
         known[_runs(_codes(hint))[:-3]] = True
-        echoes.append(
+        overlaps.append(
             np.add.reduceat(known.take(runs), starts, dtype=np.int32) / np.maximum(stops - starts - 3, 1)
         )
 
@@ -128,7 +128,7 @@ def measure_text(blocks: Blocks, hints: Hints) -> Text:
         emphasised=sums[6:10],
         kinds=sums[10:],
         last_kind=kind[stops - 1],
-        echoes=np.minimum(echoes, 1),
+        overlaps=np.minimum(overlaps, 1),
         topical=np.add.reduceat(recurs, starts, dtype=np.int32) / (stops - starts),
         edges=np.array(edges, np.float64),
         copies=copies[same].astype(np.float64),

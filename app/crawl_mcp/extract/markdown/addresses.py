@@ -39,7 +39,7 @@ class Base:
 
     def absolute(self, reference: str) -> str:
         """Empty for an address that leads nowhere, such as a script or inline data."""
-        # Joining is the dearest part of writing a link, and the two commonest forms can do without it.
+        # Joining is the slowest part of writing a link, and the two commonest forms can do without it.
         if reference.startswith(("https://", "http://")):
             url = reference.strip()
         elif _PLAIN_PATH.fullmatch(reference):

@@ -14,10 +14,10 @@ _MAX_DEPTH = 512
 _MAX_FALLBACK_NODES = 100
 
 
-def attach_shadow_roots(survey: ElementIndex) -> bool:
-    """Whether there were any, in which case the survey is out of date."""
+def attach_shadow_roots(index: ElementIndex) -> bool:
+    """Whether there were any, in which case the index is out of date."""
     attached = False
-    for template in survey.tagged("template"):
+    for template in index.tagged("template"):
         host = template.parent
         if host is None or not (attribute(template, "shadowrootmode") or attribute(template, "shadowroot")):
             continue
@@ -39,16 +39,16 @@ def attach_shadow_roots(survey: ElementIndex) -> bool:
     return attached
 
 
-def place_streamed_parts(survey: ElementIndex) -> None:
-    parts = {node.id: node for node, _ in survey.having("hidden") if _STREAMED_ID.fullmatch(node.id or "")}
+def place_streamed_parts(index: ElementIndex) -> None:
+    parts = {node.id: node for node, _ in index.having("hidden") if _STREAMED_ID.fullmatch(node.id or "")}
     if not parts:
         return
     for part in parts.values():
         del part.attrs["hidden"]
-    for script in survey.tagged("script"):
+    for script in index.tagged("script"):
         for call, first, second in _SWAP.findall(script.text()):
             part_id, slot_id = (first, second) if call == "S" else (second, first)
-            streamed, slot = parts.pop(part_id, None), survey.with_id(slot_id)
+            streamed, slot = parts.pop(part_id, None), index.with_id(slot_id)
             if streamed is None or slot is None or slot.tag != "template" or slot.parent is None:
                 continue
             lineage = [node.mem_id for node in ancestors(slot, _MAX_DEPTH)]

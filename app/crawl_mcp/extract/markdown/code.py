@@ -42,7 +42,7 @@ _GUTTER = re.compile(
     r"(?:^| )(?:linenos?|linenodiv|lnt?|gl|gutter|rouge-gutter|line[-_]?numbers?(?:-rows|-wrapper)?|line-num"
     r"|linenumber|pre-numbering|hljs-ln-numbers|react-syntax-highlighter-line-number|\w*[lL]ineNumber\S*)(?: |$)"
 )
-_FURNITURE = re.compile(
+_CONTROLS = re.compile(
     r"(?:^| )(?:hljs-button|copy|copy-?(?:btn|button|code)|boring|twoslash-popup-\w+)(?: |$)"
 )
 _LINE_CLASSES = frozenset({"line", "code-line", "token-line", "ec-line", "giallo-l"})
@@ -75,8 +75,8 @@ _NO_LANGUAGE = frozenset({
 _CAPTION_CLASSES = frozenset({"lang", "language-name", "example-header", "code-lang", "toolbar"})
 
 
-def normalise_code(survey: ElementIndex) -> None:
-    for widget in survey.classed(_WIDGET_LINES):
+def normalise_code(index: ElementIndex) -> None:
+    for widget in index.classed(_WIDGET_LINES):
         selector = next(_WIDGET_LINES[name] for name in classes(widget) if name in _WIDGET_LINES)
         if widget.tag != "pre" and (lines := widget.css(selector)):
             text = "\n".join(_code_text(line).rstrip("\n") for line in lines)
@@ -84,17 +84,17 @@ def normalise_code(survey: ElementIndex) -> None:
             _fill(block, text, _language(widget))
             empty(widget)
             replace(widget, block)
-    for loose in survey.classed(_LOOSE_BLOCKS):
+    for loose in index.classed(_LOOSE_BLOCKS):
         if loose.parent is not None and not loose.css_first("pre"):
             _from_broken_lines(loose)
-    for block in survey.tagged("pre", "xmp", "listing"):
+    for block in index.tagged("pre", "xmp", "listing"):
         if block.parent is None:
             continue
         language = _language(block)
         text = _code_text(block) if block.css_first(_SPECIAL) else block.text()
         _fill(block, text, language)
         _remove_surroundings(block, language)
-    for code in survey.tagged("code"):
+    for code in index.tagged("code"):
         if code.parent is not None and _is_block_of_code(code):
             _from_broken_lines(code)
 
@@ -142,7 +142,7 @@ def _code_text(block: LexborNode, *, keep_newlines: bool = True) -> str:
             continue
         if node.is_element_node and node.tag != "br":
             names = attribute(node, "class")
-            if _is_furniture(node, names):
+            if _is_decoration(node, names):
                 continue
             if _is_line(node, names):
                 if line_ended and line_start == len(pieces):
@@ -166,10 +166,10 @@ def _code_text(block: LexborNode, *, keep_newlines: bool = True) -> str:
     return "".join(pieces)
 
 
-def _is_furniture(node: LexborNode, names: str) -> bool:
+def _is_decoration(node: LexborNode, names: str) -> bool:
     if _GUTTER.search(names) or "user-select" in attribute(node, "style"):
         return _NUMBERS.fullmatch(node.text()) is not None
-    return _FURNITURE.search(names) is not None
+    return _CONTROLS.search(names) is not None
 
 
 def _end_line(pieces: list[str]) -> None:

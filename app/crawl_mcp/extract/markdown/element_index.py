@@ -35,7 +35,7 @@ _COMMON_TAG_IDS = frozenset(
 
 
 class ElementIndex:
-    """The page as it was when surveyed: a node that it lists may have been removed since."""
+    """The page as it was when it was indexed: a node that it lists may have been removed since."""
 
     def __init__(self, tree: LexborHTMLParser, watched_classes: frozenset[str]) -> None:
         self.tree = tree

@@ -80,13 +80,13 @@ class Flow:
         self.ids.clear()
         return ANCHOR
 
-    def divert(self) -> list[str]:
-        """Starts collecting the blocks of a container. Hand the result to `collect` at its end."""
+    def start_container(self) -> list[str]:
+        """Starts collecting the blocks of a container. Hand the result to `end_container` at its end."""
         self.end_block()
         outer, self.blocks = self.blocks, []
         return outer
 
-    def collect(self, outer: list[str]) -> list[str]:
+    def end_container(self, outer: list[str]) -> list[str]:
         self.end_block()
         inner, self.blocks = self.blocks, outer
         return inner

@@ -60,24 +60,24 @@ _MAX_LARGE_BLOCKS = 40
 _MAX_RULES = 8
 
 
-def drop_hidden(survey: ElementIndex, nodes: list[LexborNode], panels: set[int]) -> None:
-    judge = _Judge(survey, panels)
+def drop_hidden(index: ElementIndex, nodes: list[LexborNode], panels: set[int]) -> None:
+    check = _RevealCheck(index, panels)
     for node in nodes:
-        if judge.is_revealed(node):
+        if check.is_revealed(node):
             if "hidden" in node.attrs:
                 del node.attrs["hidden"]
         else:
             node.decompose()
-    for node in survey.classed(_SCREEN_READER_CLASSES):
-        _settle_screen_reader_text(node)
+    for node in index.classed(_SCREEN_READER_CLASSES):
+        _resolve_screen_reader_text(node)
 
 
-def find_hidden(survey: ElementIndex) -> list[LexborNode]:
+def find_hidden(index: ElementIndex) -> list[LexborNode]:
     nodes = [
-        node for node, value in survey.having("hidden") if value != "until-found" and "hidden" in node.attrs
+        node for node, value in index.having("hidden") if value != "until-found" and "hidden" in node.attrs
     ]
-    nodes += [node for node, style in survey.having("style") if _hides(style, node)]
-    named = survey.classed(_HIDING_CLASSES) + _hidden_by_own_sheet(survey)
+    nodes += [node for node, style in index.having("style") if _hides(style, node)]
+    named = index.classed(_HIDING_CLASSES) + _hidden_by_own_sheet(index)
     return nodes + [node for node in named if not _SHOWN_SOMETIMES.search(attribute(node, "class"))]
 
 
@@ -92,10 +92,10 @@ def _hides(written: str, node: LexborNode | None) -> bool:
     )
 
 
-def _hidden_by_own_sheet(survey: ElementIndex) -> list[LexborNode]:
+def _hidden_by_own_sheet(index: ElementIndex) -> list[LexborNode]:
     """Only a short, unconditional sheet can be read without working out the whole cascade."""
     selectors: list[str] = []
-    for style in survey.tagged("style"):
+    for style in index.tagged("style"):
         # Named sheets come from a framework and are long. One in <noscript> is for other browsers.
         if style.attributes.keys() - {"type"} or any(
             parent.tag == "noscript" for parent in ancestors(style, 1)
@@ -104,16 +104,16 @@ def _hidden_by_own_sheet(survey: ElementIndex) -> list[LexborNode]:
         sheet = style.text()
         rules = _HIDING_RULE.findall(sheet) if len(sheet) <= _MAX_SHEET_CHARS and "@" not in sheet else []
         selectors += [name for name, body in rules if _hides(body, None) and sheet.count(name) == 1]
-    return survey.tree.css(",".join(selectors[:_MAX_RULES])) if selectors else []
+    return index.tree.css(",".join(selectors[:_MAX_RULES])) if selectors else []
 
 
 def _is_bare_text(node: LexborNode) -> bool:
     return node.tag not in HEADINGS and node.first_child is not None and next(node.iter(), None) is None
 
 
-class _Judge:
-    def __init__(self, survey: ElementIndex, panels: set[int]) -> None:
-        self._survey = survey
+class _RevealCheck:
+    def __init__(self, index: ElementIndex, panels: set[int]) -> None:
+        self._index = index
         self._panels = panels
         self._large_blocks = 0
 
@@ -157,18 +157,18 @@ class _Judge:
 
     @cached_property
     def _controlled_ids(self) -> set[str]:
-        return {name for _, names in self._survey.having("aria-controls") for name in names.split()}
+        return {name for _, names in self._index.having("aria-controls") for name in names.split()}
 
     @cached_property
     def _around_title(self) -> set[int]:
-        landmarks = self._survey.tagged("main")[:1]
-        if len(titles := self._survey.tagged("h1")) == 1:
+        landmarks = self._index.tagged("main")[:1]
+        if len(titles := self._index.tagged("h1")) == 1:
             landmarks += titles
         return {node.mem_id for landmark in landmarks for node in (landmark, *ancestors(landmark, 64))}
 
     @cached_property
     def _page_chars(self) -> int:
-        body = self._survey.tree.body
+        body = self._index.tree.body
         return len(body.text(strip=True)) if body else 0
 
 
@@ -187,7 +187,7 @@ def _follows_toggle(node: LexborNode) -> bool:
     return before.tag in _TOGGLES or "aria-expanded" in before.attrs or "onclick" in before.attrs
 
 
-def _settle_screen_reader_text(node: LexborNode) -> None:
+def _resolve_screen_reader_text(node: LexborNode) -> None:
     """It goes, unless it is the readable form of a figure drawn beside it, such as a price or a rating."""
     if node.tag == "h1" or _SHOWN_SOMETIMES.search(attribute(node, "class")):
         return

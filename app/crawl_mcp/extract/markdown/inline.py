@@ -104,7 +104,7 @@ def _ends_with_just(piece: str, mark: str) -> bool:
     )
 
 
-def are_set_apart(first: LexborNode, second: LexborNode, left: str, right: str) -> bool:
+def need_space(first: LexborNode, second: LexborNode, left: str, right: str) -> bool:
     """Whether a style sheet probably parts two elements that touch in the source, as it does tags and badges."""
     last, head = left[-1:], right[:1]
     if last.isspace() or head.isspace() or len(left) < 2 or len(right) < 2:

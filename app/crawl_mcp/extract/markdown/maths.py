@@ -8,7 +8,7 @@ from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.mathml import latex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, classes, create, neighbour, replace
 
-# What KaTeX, MediaWiki and MathJax put around a <math> element and its drawn twin.
+# What KaTeX, MediaWiki and MathJax put around a <math> element and its rendered copy.
 _WRAPPERS = frozenset(
     {
         "katex",
@@ -41,8 +41,8 @@ _STYLED = re.compile(r"\{\\(?:display|text)style (.*)\}", re.DOTALL)
 _COMMENT = re.compile(r"(?<!\\)%[^\n]*")
 
 
-def normalise_maths(survey: ElementIndex) -> None:
-    for script in survey.tagged("script"):
+def normalise_maths(index: ElementIndex) -> None:
+    for script in index.tagged("script"):
         if (kind := attribute(script, "type")).startswith("math/tex"):
             # MathJax 2 draws its preview and its output just before the source.
             while (drawn := neighbour(script, before=True)) and attribute(drawn, "class").lower().startswith(
@@ -50,13 +50,13 @@ def normalise_maths(survey: ElementIndex) -> None:
             ):
                 drawn.decompose()
             _put(script, script.text(), "display" in kind)
-    for math in survey.tagged("math"):
+    for math in index.tagged("math"):
         if math.parent is not None:
             _from_mathml(math)
-    for image in survey.classed(_IMAGES):
+    for image in index.classed(_IMAGES):
         if image.tag == "img" and (source := attribute(image, "alt")):
             _put(image, source, not _DISPLAYED.isdisjoint(classes(image)))
-    for node in survey.classed(_SOURCES):
+    for node in index.classed(_SOURCES):
         text = node.text(deep=False).strip()
         if source := attribute(node, "data-tex"):
             _put(node, source, False)

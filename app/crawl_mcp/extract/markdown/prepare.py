@@ -27,7 +27,7 @@ _PERMALINKS = frozenset({
     "headerlink", "header-anchor", "hash-link", "anchor", "anchorjs-link", "heading-anchor", "anchor-link",
     "doc-anchor", "permalink", "heading-link", "sl-anchor-link", "Documentation-idLink",
 })  # fmt: skip
-_FURNITURE = frozenset({
+_CONTROLS = frozenset({
     # Edit and source links: MediaWiki, Sphinx, rustdoc.
     "mw-editsection", "mw-jump-link", "viewcode-link", "viewcode-back", "hideme",
     # Ways back from a footnote.
@@ -39,7 +39,7 @@ _FURNITURE = frozenset({
 })  # fmt: skip
 _WATCHED = (
     _PERMALINKS
-    | _FURNITURE
+    | _CONTROLS
     | {"src", "rightside"}
     | code.CLASSES
     | hidden.CLASSES
@@ -54,46 +54,46 @@ _MAX_CONTROL_CHARS = 40
 
 
 def prepare(tree: LexborHTMLParser) -> None:
-    survey = ElementIndex(tree, _WATCHED)
+    index = ElementIndex(tree, _WATCHED)
     for _ in range(_MAX_SHADOW_DEPTH):
-        if not attach_shadow_roots(survey):
+        if not attach_shadow_roots(index):
             break
-        survey = ElementIndex(tree, _WATCHED)
-    place_streamed_parts(survey)
-    maths.normalise_maths(survey)
-    hidden_nodes = hidden.find_hidden(survey)
-    for node in survey.tagged(*_UNSEEN_TAGS):
+        index = ElementIndex(tree, _WATCHED)
+    place_streamed_parts(index)
+    maths.normalise_maths(index)
+    hidden_nodes = hidden.find_hidden(index)
+    for node in index.tagged(*_UNSEEN_TAGS):
         remove(node)
-    for node in survey.tagged(*_WIDGET_TAGS):
+    for node in index.tagged(*_WIDGET_TAGS):
         leave_gap(node)
-    _remove_furniture(survey)
-    for node in survey.classed({"rightside"}):
+    _remove_controls(index)
+    for node in index.classed({"rightside"}):
         _move_below_signature(node)
-    panels = tabs.label_panels(survey)
-    for node in survey.tagged("noscript"):
-        _settle_image_twin(node)
-    hidden.drop_hidden(survey, hidden_nodes, panels)
-    for node in survey.tagged("button"):
-        _settle_button(node)
-    for node in survey.tagged("input"):
+    panels = tabs.label_panels(index)
+    for node in index.tagged("noscript"):
+        _merge_noscript_image(node)
+    hidden.drop_hidden(index, hidden_nodes, panels)
+    for node in index.tagged("button"):
+        _resolve_button(node)
+    for node in index.tagged("input"):
         _settle_input(node)
-    code.normalise_code(survey)
+    code.normalise_code(index)
 
 
-def _remove_furniture(survey: ElementIndex) -> None:
+def _remove_controls(index: ElementIndex) -> None:
     # Sphinx also gives this role to a heading's own text, which links back to the table of contents.
     ways_back = [
-        node for node in survey.with_role("doc-backlink") if node.parent and node.parent.tag not in HEADINGS
+        node for node in index.with_role("doc-backlink") if node.parent and node.parent.tag not in HEADINGS
     ]
-    for node in survey.classed(_FURNITURE) + ways_back:
+    for node in index.classed(_CONTROLS) + ways_back:
         # Sphinx makes a footnote's own number the way back.
         if not node.text().strip().isdecimal():
             remove(node)
-    for node in survey.classed({"src"}):
+    for node in index.classed({"src"}):
         if node.tag == "a" and node.text().lower() in ("source", "[src]"):
             remove(node)
-    links = survey.classed(_PERMALINKS)
-    for heading in survey.tagged(*sorted(HEADINGS)):
+    links = index.classed(_PERMALINKS)
+    for heading in index.tagged(*sorted(HEADINGS)):
         links += [link for link in heading.iter() if link.tag == "a" and "#" in attribute(link, "href")]
     for link in links:
         if (
@@ -121,7 +121,7 @@ def _move_below_signature(note: LexborNode) -> None:
         heading.insert_after(note, move=True)
 
 
-def _settle_image_twin(noscript: LexborNode) -> None:
+def _merge_noscript_image(noscript: LexborNode) -> None:
     """A lazy image and its copy for browsers without scripts are one picture."""
     if noscript.css_first("img") is None or noscript.text().strip():
         return
@@ -135,7 +135,7 @@ def _settle_image_twin(noscript: LexborNode) -> None:
             return
 
 
-def _settle_button(button: LexborNode) -> None:
+def _resolve_button(button: LexborNode) -> None:
     """A button goes, unless it is content: an accordion's question, a card, or words in a sentence."""
     parent = button.parent
     if parent is None:

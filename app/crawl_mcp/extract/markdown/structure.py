@@ -85,25 +85,25 @@ class Structure:
         if self._nesting >= _MAX_NESTING:
             return None
         self._nesting += 1
-        return partial(self._close_container, self._flow.divert(), close)
+        return partial(self._close_container, self._flow.start_container(), close)
 
     def _close_container(self, outer: list[str], close: Callable[[list[str]], None]) -> None:
         self._nesting -= 1
-        close(self._flow.collect(outer))
+        close(self._flow.end_container(outer))
 
     def _heading(self, node: LexborNode, attributes: Attributes) -> Closer:
         self._level = int((node.tag or "")[1])
         return self._one_line(node, self._level, is_code="code-header" in (attributes.get("class") or ""))
 
     def _one_line(self, node: LexborNode, level: int, *, is_code: bool) -> Closer:
-        outer = self._flow.divert()
+        outer = self._flow.start_container()
         self._flow.in_heading = True
         close_code = self._open_span("code", node) if is_code else None
 
         def close() -> None:
             if close_code:
                 close_code()
-            blocks = self._flow.collect(outer)
+            blocks = self._flow.end_container(outer)
             self._flow.in_heading = False
             text = " ".join(blocks).replace("\n", " ")
             if not is_code and len(text) > _MAX_HEADING_CHARS and len(blocks) > 1:

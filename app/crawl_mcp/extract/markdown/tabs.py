@@ -25,11 +25,11 @@ _MAX_LABEL_CHARS = 120
 Pairs = Iterator[tuple[LexborNode, LexborNode]]
 
 
-def label_panels(survey: ElementIndex) -> set[int]:
+def label_panels(index: ElementIndex) -> set[int]:
     """The `mem_id`s of the panels."""
     panels: set[int] = set()
     used: set[int] = set()
-    for pairs in (_by_reference(survey), _by_role_order(survey), _by_class_order(survey)):
+    for pairs in (_by_reference(index), _by_role_order(index), _by_class_order(index)):
         for tab, panel in pairs:
             if panel.mem_id in panels or tab.mem_id in used:
                 continue
@@ -62,32 +62,32 @@ def _is_titled(panel: LexborNode, label: str) -> bool:
     return heading is not None and plain_text(heading).casefold() == label.casefold()
 
 
-def _by_reference(survey: ElementIndex) -> Pairs:
-    tabs = survey.with_role("tab")
-    for strip in survey.classed(CLASSES):
+def _by_reference(index: ElementIndex) -> Pairs:
+    tabs = index.with_role("tab")
+    for strip in index.classed(CLASSES):
         if strip.tag in ("ul", "nav"):
             tabs += [link for item in children(strip) for link in (item, *children(item))]
     for tab in tabs:
         for pointer in _POINTERS:
             value = attribute(tab, pointer)
             if pointer == "aria-controls" or value.startswith("#"):
-                panel = survey.with_id(value.removeprefix("#"))
+                panel = index.with_id(value.removeprefix("#"))
                 if panel is not None and panel.tag in ("div", "section", "article", "li"):
                     yield tab, panel
                     break
-    for panel in survey.with_role("tabpanel"):
-        label = survey.with_id(attribute(panel, "aria-labelledby"))
+    for panel in index.with_role("tabpanel"):
+        label = index.with_id(attribute(panel, "aria-labelledby"))
         if label is not None and attribute(label, "role") == "tab":
             yield label, panel
 
 
-def _by_role_order(survey: ElementIndex) -> Pairs:
+def _by_role_order(index: ElementIndex) -> Pairs:
     """Tabs and panels without ids (Docusaurus) pair up in order, under the nearest ancestor that has both."""
     groups: dict[int, dict[int, list[LexborNode]]] = {}
-    for panel in survey.with_role("tabpanel"):
+    for panel in index.with_role("tabpanel"):
         for distance, ancestor in enumerate(ancestors(panel, 2)):
             groups.setdefault(ancestor.mem_id, {}).setdefault(distance, []).append(panel)
-    for strip in survey.with_role("tablist"):
+    for strip in index.with_role("tablist"):
         for ancestor in ancestors(strip, 3):
             if group := groups.pop(ancestor.mem_id, None):
                 tabs, panels = strip.css("[role=tab]"), group[min(group)]
@@ -96,8 +96,8 @@ def _by_role_order(survey: ElementIndex) -> Pairs:
                 break
 
 
-def _by_class_order(survey: ElementIndex) -> Pairs:
-    for strip in survey.classed(CLASSES):
+def _by_class_order(index: ElementIndex) -> Pairs:
+    for strip in index.classed(CLASSES):
         holder = neighbour(strip, before=False)
         if holder is not None and not _PANEL_HOLDERS.isdisjoint(classes(holder)):
             tabs, panels = [tab for tab in children(strip) if tab.tag != "input"], children(holder)

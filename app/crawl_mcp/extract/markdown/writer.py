@@ -11,7 +11,7 @@ from crawl_mcp.extract.markdown.addresses import Attributes, Base, image_source,
 from crawl_mcp.extract.markdown.converter import CONVERTER
 from crawl_mcp.extract.markdown.escaping import escape_label, escape_text, visible
 from crawl_mcp.extract.markdown.flow import Flow, Written
-from crawl_mcp.extract.markdown.inline import Span, are_set_apart, close_span
+from crawl_mcp.extract.markdown.inline import Span, close_span, need_space
 from crawl_mcp.extract.markdown.nodes import BLOCKS, ancestors
 from crawl_mcp.extract.markdown.structure import Closer, Structure
 from crawl_mcp.urls import is_route
@@ -85,8 +85,8 @@ class _Writer:
                     if run:
                         run.append(text)
                 elif text := escape_text(text):
-                    if run and ended and begun and are_set_apart(ended, begun, run[-1], text):
-                        self._part()
+                    if run and ended and begun and need_space(ended, begun, run[-1], text):
+                        self._add_space()
                     run.append(text)
                 ended = None
             elif (tag := node.tag) not in _UNWRITTEN:
@@ -112,7 +112,7 @@ class _Writer:
             node = node.next
         end_block()
 
-    def _part(self) -> None:
+    def _add_space(self) -> None:
         self.flow.run.append(" ")
 
     def _leave_out(self, node: LexborNode) -> None:
@@ -120,7 +120,7 @@ class _Writer:
         if node.tag in BLOCKS:
             self.flow.end_block()
         elif self.flow.run:
-            self._part()
+            self._add_space()
 
     def _open(self, node: LexborNode, tag: str, attributes: Attributes) -> tuple[Closer | None, bool]:
         """What to do at the element's end, and whether its children are still to be written."""
@@ -128,8 +128,8 @@ class _Writer:
         is_block = tag in BLOCKS
         if is_block:
             if "code" in self._open_kinds:
-                self._part()
-                return self._part, True
+                self._add_space()
+                return self._add_space, True
             flow.end_block()
         if attributes and (name := attributes.get("id") or (tag == "a" and attributes.get("name"))):
             flow.ids.append(name)
@@ -175,8 +175,8 @@ class _Writer:
         if _is_struck(attributes):
             return self._open_span("del", node), True
         if (style and _BLOCK_STYLE.search(style)) or "block" in names.split():
-            self._part()
-            return self._part, True
+            self._add_space()
+            return self._add_space, True
         return None, True
 
     def _open_span(self, kind: str, node: LexborNode, url: str = "") -> Closer | None:
@@ -223,7 +223,7 @@ class _Writer:
 
     def _line_break(self) -> None:
         if "code" in self._open_kinds or "a" in self._open_kinds:
-            self._part()
+            self._add_space()
         elif not self.flow.end_line():
             self.flow.end_block()
 
@@ -239,7 +239,7 @@ class _Writer:
         if url:
             self.flow.run.append(CONVERTER.image(escape_label(escape_text(alt)), url))
         elif self.flow.run and self.flow.run[-1][-1:].isascii():
-            self._part()
+            self._add_space()
 
 
 def _may_matter(names: str | None) -> bool:

@@ -1,6 +1,5 @@
 """An HTML page becomes a document."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -13,23 +12,22 @@ from crawl_mcp.extract.main_content.hints import Hints, read_hints
 from crawl_mcp.extract.main_content.manuals import manual_selector
 from crawl_mcp.extract.main_content.matches import outermost, prepared_matches
 from crawl_mcp.extract.main_content.model import Model, shipped_model
-from crawl_mcp.extract.main_content.nesting import check_nesting
 from crawl_mcp.extract.main_content.prune import nodes_to_skip
 from crawl_mcp.extract.main_content.selection import choose_article, choose_main
 from crawl_mcp.extract.markdown.prepare import prepare
 from crawl_mcp.extract.markdown.writer import write_markdown
 from crawl_mcp.extract.metadata import read_metadata
+from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.extract.signals import AMPLE_PROSE_CHARS, read_signals
 from crawl_mcp.models import DEFAULT_MIN_CONTENT_LENGTH, ContentMode, Document, ExtractOptions, Signals
 
-_UNCLOSED_FRAME = re.compile(r"<iframe\b[^<>]*>\s*(?=</noscript>)", re.IGNORECASE)
 # The roots to write, and the `mem_id`s of the nodes to skip within them.
 _Choice = tuple[list[LexborNode], set[int]]
 
 
 def extract_html(html: str, url: str, options: ExtractOptions, model: Model | None = None) -> Document:
     """`model` stands in for the shipped one, so that a page can be scored by weights that never saw it."""
-    tree = _parse(html)
+    tree = parse_html(html)
     base = base_url(tree, url)
     title, metadata = read_metadata(tree, url)
     links = page_links(tree, base) if options.list_links else ()
@@ -58,15 +56,6 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
         if written.markdown:
             return Document(written.markdown, title, links, metadata, written.anchors, signals=signals)
     return Document("", title, links, metadata, signals=signals)
-
-
-def _parse(html: str) -> LexborHTMLParser:
-    check_nesting(html)
-    tree = LexborHTMLParser(html)
-    # A browser skips <noscript>, so it never meets the unclosed <iframe> that here swallows the page.
-    if any("</noscript>" in frame.text() for frame in tree.tags("iframe")):
-        return LexborHTMLParser(_UNCLOSED_FRAME.sub("", html))
-    return tree
 
 
 def _choices(

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_mcp.extract.main_content.nesting import check_nesting
 from crawl_mcp.extract.markdown.prepare import prepare
+from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.models import DEFAULT_MIN_CONTENT_LENGTH
 
 # Anything shorter may be a summary, and a browser may find more.
@@ -85,9 +85,8 @@ def embedded_body(scripts: list[str], title: str, url: str) -> LexborNode | None
     if not best:
         return None
     markup = _as_markup(best)
-    check_nesting(markup)
     page = markup if "<h1" in markup else f"<h1>{escape(heading)}</h1>{markup}"
-    tree = LexborHTMLParser(f"<body>{page}")
+    tree = parse_html(f"<body>{page}")
     prepare(tree)
     return tree.body
 

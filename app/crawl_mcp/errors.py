@@ -23,6 +23,7 @@ class ErrorCode(StrEnum):
     HTTP_ERROR = "http_error"
     BOT_WALL = "bot_wall"
     LOGIN_WALL = "login_wall"
+    SESSION_EXPIRED = "session_expired"
     EMPTY_PAGE = "empty_page"
     UNSUPPORTED_CONTENT = "unsupported_content"
     SELECTOR_UNMATCHED = "selector_unmatched"

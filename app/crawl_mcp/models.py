@@ -25,6 +25,9 @@ class Response:
     status: int
     headers: Mapping[str, str]  # names in lower case
     body: bytes
+    incomplete: str | None = None  # what the browser knows to be missing, as in `Document.incomplete`
+    unfinished: bool = False  # the page never finished loading, so little text means a failure
+    more_loads: int = 0  # how often "load more" or scrolling added to the page; see `load_more`
 
     @property
     def media_type(self) -> str:
@@ -86,6 +89,18 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
+class Identity:
+    """Who is reading. Nothing read under one identity may be shown to another."""
+
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    session: str | None = field(default=None, repr=False)
+
+    @property
+    def is_anonymous(self) -> bool:
+        return not (self.headers or self.session)
+
+
+@dataclass(frozen=True, slots=True)
 class ReadRequest:
     url: str
     extract: ExtractOptions = ExtractOptions()
@@ -97,6 +112,14 @@ class ReadRequest:
     headers: tuple[tuple[str, str], ...] = ()  # sent to the URL's own origin only
     max_age_s: float | None = None  # accept a stored copy this old, whatever the site says
     follow_up: bool = False  # another question about a page that may just have been rendered
+    session: str | None = field(default=None, repr=False)  # the id of a login kept by browse_page
+    # In the browser: collect every row of virtual lists, and take up to this many more loads of a list,
+    # by "load more" or by scrolling. `Response.incomplete` is None only if the list's end was reached.
+    load_more: int | None = None
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.headers, self.session)
 
 
 @dataclass(frozen=True, slots=True)

@@ -126,6 +126,9 @@ class Settings(BaseSettings):
     )
     browser_retire_after: int = Field(200, ge=1, description="Pages after which Chromium is replaced.")
     browser_idle_s: float = Field(300, gt=0, description="Idle time after which Chromium is closed.")
+    session_idle_s: float = Field(
+        86_400, gt=0, description="Idle time after which a login kept by `browse_page` is deleted."
+    )
 
     searxng_url: SecretStr | None = Field(
         None, description="Address of a SearXNG instance that has the JSON format turned on."

@@ -31,6 +31,7 @@ from crawl_mcp.tools.viewing import (
     MaxChars,
     Query,
     Selector,
+    Session,
     Url,
     WaitFor,
     reject_query_with_offset,
@@ -65,6 +66,7 @@ class ReadArguments(Arguments):
     links: Links = True
     max_age_s: int | None = Field(None, ge=0, description="Accept a stored copy up to this many seconds old.")
     headers: Headers = None
+    session: Session = None
 
     def request_for(self, url: str, min_content_length: int = DEFAULT_MIN_CONTENT_LENGTH) -> ReadRequest:
         return ReadRequest(
@@ -75,6 +77,7 @@ class ReadArguments(Arguments):
             headers=tuple(sorted((self.headers or {}).items())),
             max_age_s=self.max_age_s,
             follow_up=bool(self.query),
+            session=self.session,
         )
 
     def view_of(self, request: ReadRequest) -> View:
@@ -84,6 +87,7 @@ class ReadArguments(Arguments):
             f"{name}={to_json(chosen[name]).decode()}" for name in _SHAPING if chosen[name] != usual[name]
         ]
         same += ["the same headers"] if request.headers else []
+        same += ["the same session"] if request.session else []
         return View(self.max_chars, self.query, same_arguments=tuple(same))
 
 

@@ -76,6 +76,11 @@ Headers = Annotated[
     Field(description="Request headers such as Cookie, sent to the URL's own origin only."),
     AfterValidator(_check_headers),
 ]
+Session = Annotated[
+    str | None,
+    Field(max_length=200, description="Read signed in: a `session` from browse_page."),
+    AfterValidator(_blank_is_unset),
+]
 
 
 async def show_page(

@@ -19,6 +19,7 @@ COPY pyproject.toml README.md LICENSE ./
 COPY app app
 RUN pip --python /opt/venv/bin/python install --no-deps . \
     && pip --python /opt/venv/bin/python check
+RUN HF_HUB_CACHE=/opt/models /opt/venv/bin/python -m crawl_mcp.answer.model_files && chmod -R a+rX /opt/models
 
 FROM ${BASE_IMAGE}
 # Chromium's package asks for two sets of desktop tools that the headless shell never runs, and they
@@ -40,8 +41,10 @@ RUN mkdir -p /tmp/no-desktop/DEBIAN \
     && install -d -o 10001 -g 10001 /data /data/downloads \
     && chmod 755 /var/tmp /run/lock
 COPY --from=build /opt/venv /opt/venv
+COPY --from=build /opt/models /opt/models
 
-ENV PATH=/opt/venv/bin:$PATH HOME=/tmp LANG=C.UTF-8 CRAWL_MCP_DOWNLOAD_DIR=/data/downloads
+ENV PATH=/opt/venv/bin:$PATH HOME=/tmp HF_HUB_CACHE=/opt/models LANG=C.UTF-8 \
+    CRAWL_MCP_DATA_DIR=/data CRAWL_MCP_DOWNLOAD_DIR=/data/downloads
 USER 10001:10001
 WORKDIR /data
 EXPOSE 8001

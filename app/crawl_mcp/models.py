@@ -7,7 +7,7 @@ from typing import Literal
 from crawl_mcp.errors import CrawlError
 
 ContentMode = Literal["main", "article", "full"]
-Method = Literal["fast_extract", "browser_fallback", "browser"]
+Method = Literal["fast_extract", "browser_fallback", "browser", "site_api"]
 
 DEFAULT_MIN_CONTENT_LENGTH = 200
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})

@@ -3,8 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from crawl_mcp.admission import Admission
+from crawl_mcp.answer.embedder import Embedder
+from crawl_mcp.answer.presenter import Presenter
+from crawl_mcp.answer.ranker import Ranker
 from crawl_mcp.browser.renderer import Renderer
 from crawl_mcp.cache.pages import PageCache
 from crawl_mcp.cache.store import MemoryStore, Store
@@ -28,6 +32,9 @@ from crawl_mcp.search.service import Search
 from crawl_mcp.settings import Settings
 from crawl_mcp.workers.pool import WorkerPool
 
+if TYPE_CHECKING:
+    from crawl_mcp.cache.redis_connection import RedisConnection
+
 
 @dataclass(frozen=True)
 class Services:
@@ -35,9 +42,13 @@ class Services:
     admission: Admission
     meter: Meter
     store: Store
+    redis: "RedisConnection | None"
     hosts: HostLimits
     http: HttpClient
     workers: WorkerPool
+    embedder: Embedder
+    ranker: Ranker
+    presenter: Presenter
     renderer: Renderer
     llm: Llm
     search: Search
@@ -70,6 +81,10 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
         )
         workers = await own(aclosing(WorkerPool(settings.extract_workers, WORKER_PRELOAD)))
         workers.warm_up()
+        proxy_url = settings.proxy.get_secret_value() if settings.proxy else None
+        embedder = await own(aclosing(Embedder(settings.embedding_model, proxy_url)))
+        ranker = Ranker(workers, embedder)
+        presenter = Presenter(workers, ranker)
         http = await own(aclosing(HttpClient(guard, hosts, proxy)))
         llm = await own(aclosing(Llm(settings, store, workers)))
         renderer = await own(aclosing(Renderer(settings, Dialer(guard, proxy))))
@@ -83,9 +98,13 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
             admission=Admission(settings.max_calls),
             meter=meter,
             store=store,
+            redis=link,
             hosts=hosts,
             http=http,
             workers=workers,
+            embedder=embedder,
+            ranker=ranker,
+            presenter=presenter,
             renderer=renderer,
             llm=llm,
             search=await own(aclosing(Search(settings, store))),

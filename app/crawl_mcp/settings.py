@@ -70,6 +70,7 @@ class Settings(BaseSettings):
     allow_origins: CommaList = Field(
         [], description="Web origins, besides the server's own and loopback, whose pages may call it."
     )
+    tools: CommaList = Field([], description="Tools to offer, such as `crawl_single,search_text`. Default: all.")
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         "info", description="Least severe level written to stderr."
     )
@@ -79,13 +80,16 @@ class Settings(BaseSettings):
     )
     proxy: SecretStr | None = Field(
         None,
-        description="Proxy for fetches, the browser and search: `http://`, `socks5://` or `socks5h://`, "
+        description="Proxy for fetches, the browser, search and a public LLM provider: `http://`, `socks5://` or `socks5h://`, "
         "then `user:password@` if it needs them, a host and a port.",
     )
     proxy_resolves_names: bool = Field(
         False,
         description="Give the proxy host names in place of checked addresses, for a server with no outside "
         "DNS. The proxy must then refuse private addresses itself.",
+    )
+    user_agent: str | None = Field(
+        None, pattern=r"^[ -~]{1,500}$", description="Name to go by on sites and in robots.txt, in place of a browser's."
     )
     max_calls: int = Field(256, ge=1, description="Calls in flight at once. More are told to retry.")
     deadline_s: float = Field(50, gt=0, le=3600, description="Time per call. Most clients give up at 60.")
@@ -95,6 +99,11 @@ class Settings(BaseSettings):
         min(os.cpu_count() or 1, 4),
         ge=1,
         description="Large pages turned into Markdown at once. Default: one per core, at most 4.",
+    )
+    embedding_model: str | None = Field(
+        None,
+        description="Sentence model that ranks passages by meaning: a Hugging Face `owner/name@revision` or a "
+        "folder, with `tokenizer.json` and ONNX weights. `off` ranks by words. Default: all-MiniLM-L6-v2 (English).",
     )
 
     redis_url: SecretStr | None = Field(

@@ -37,7 +37,8 @@ class RunningServer:
         result = await self.raw(tool, **arguments)
         assert not result.is_error, result.content[0].text
         data = json.loads(result.content[0].text)
-        assert result.structured_content == ({"result": data} if isinstance(data, list) else data)
+        if len(result.content) == 1:
+            assert result.structured_content == ({"result": data} if isinstance(data, list) else data)
         return data
 
     async def refusal(self, tool, **arguments):

@@ -102,3 +102,11 @@ def test_markup_that_refers_to_itself_loses_nothing(html):
 def test_a_heading_that_links_back_to_the_contents_keeps_its_text():
     html = "<h2><a href='#id2' role='doc-backlink'>Tides</a></h2><p>Note <a href='#r' role='doc-backlink'>↩</a></p>"
     assert words(html) == "Tides Note"
+
+
+def test_the_browsers_verdict_replaces_guesses():
+    tree = LexborHTMLParser(
+        "<html data-computed-style><p class='hidden'>shown</p><div class='tab-panel' hidden='always'>copy</div>"
+    )
+    prepare(tree)
+    assert tree.body.text() == "shown"

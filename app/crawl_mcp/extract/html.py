@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_mcp.extract.links import base_url, page_links
+from crawl_mcp.extract.links import base_url, canonical_url, page_links
 from crawl_mcp.extract.main_content.blocks import cut_blocks
 from crawl_mcp.extract.main_content.embedded import completes, data_scripts, embedded_body, resolve_noscript
 from crawl_mcp.extract.main_content.hints import Hints, read_hints
@@ -15,7 +15,7 @@ from crawl_mcp.extract.main_content.model import Model, shipped_model
 from crawl_mcp.extract.main_content.prune import nodes_to_skip
 from crawl_mcp.extract.main_content.selection import choose_article, choose_main
 from crawl_mcp.extract.markdown.prepare import prepare
-from crawl_mcp.extract.markdown.writer import write_markdown
+from crawl_mcp.extract.markdown.writer import Written, write_markdown
 from crawl_mcp.extract.metadata import read_metadata
 from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.extract.signals import AMPLE_PROSE_CHARS, read_signals
@@ -31,6 +31,7 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
     base = base_url(tree, url)
     title, metadata = read_metadata(tree, url)
     links = page_links(tree, base) if options.list_links else ()
+    canonical = canonical_url(tree, base) if options.list_links else None
     signals = read_signals(tree, url, title)
     choices: Iterable[_Choice]
     if options.selector:
@@ -51,11 +52,11 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
         if found_chars:
             signals = _filled(signals, found_chars)
 
-    for roots, skip in choices:
-        written = write_markdown(roots, base, links=options.links, skip=skip)
-        if written.markdown:
-            return Document(written.markdown, title, links, metadata, written.anchors, signals=signals)
-    return Document("", title, links, metadata, signals=signals)
+    attempts = (write_markdown(roots, base, links=options.links, skip=skip) for roots, skip in choices)
+    written = next((attempt for attempt in attempts if attempt.markdown), Written("", {}))
+    return Document(
+        written.markdown, title, links, metadata, written.anchors, signals=signals, canonical_url=canonical
+    )
 
 
 def _choices(

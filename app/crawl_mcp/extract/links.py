@@ -14,6 +14,11 @@ def base_url(tree: LexborHTMLParser, url: str) -> str:
     return declared if declared and declared.startswith(("http:", "https:")) else url
 
 
+def canonical_url(tree: LexborHTMLParser, base: str) -> str | None:
+    declared = tree.css_first("link[rel~=canonical i][href]")
+    return declared and resolve_link(base, declared.attrs.sget("href"))
+
+
 def page_links(tree: LexborHTMLParser, base: str) -> tuple[Link, ...]:
     """Every http(s) link once, in page order, with the longest text that it was given."""
     texts: dict[str, str] = {}

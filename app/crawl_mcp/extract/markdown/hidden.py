@@ -77,6 +77,9 @@ def find_hidden(index: ElementIndex) -> list[LexborNode]:
         node for node, value in index.having("hidden") if value != "until-found" and "hidden" in node.attrs
     ]
     nodes += [node for node, style in index.having("style") if _hides(style, node)]
+    # The browser's snapshot has marked everything that style sheets hide, so there is nothing to guess.
+    if index.tree.root is not None and "data-computed-style" in index.tree.root.attrs:
+        return nodes
     named = index.classed(_HIDING_CLASSES) + _hidden_by_own_sheet(index)
     return nodes + [node for node in named if not _SHOWN_SOMETIMES.search(attribute(node, "class"))]
 
@@ -118,6 +121,9 @@ class _RevealCheck:
         self._large_blocks = 0
 
     def is_revealed(self, node: LexborNode) -> bool:
+        # The browser's snapshot gives this value to what no click can reveal.
+        if attribute(node, "hidden") == "always":
+            return False
         if node.tag == "main" or node.mem_id in self._panels:
             return True
         if node.first_child is None:

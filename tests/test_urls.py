@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.page_key import page_key
-from crawl_mcp.urls import parse_url, without_credentials
+from crawl_mcp.urls import loggable, parse_url, without_credentials
 
 
 @pytest.mark.parametrize(
@@ -72,3 +72,8 @@ def test_any_text_is_refused_or_becomes_a_stable_ascii_url(text, start):
     assert url.scheme in ("http", "https") and str(url).isascii() and str(url).isprintable()
     assert str(parse_url(str(url))) == str(url)
     assert page_key(parse_url(str(url))) == page_key(url)
+
+
+@pytest.mark.parametrize("tail", ["?token=secret", "#access_token=secret", ";jsessionid=secret"])
+def test_a_logged_url_holds_no_secret(tail):
+    assert loggable(f"https://me:secret@example.com/a/b{tail}") == "https://example.com/a/b"

@@ -16,6 +16,8 @@ Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*\.?")
 _USER_INFO = re.compile(r"^([^/?#]*//|)[^/?#]*@")
+_SECRET_TAIL = re.compile(r"[;?#]")
+_LOGGED_CHARS = 200
 _BROWSERS_DROP = dict.fromkeys(map(ord, "\t\r\n"))
 _COPIED_ALONG = " \t\r\n\u00a0\u200b\u3000\ufeff"
 _WRAPPERS = ("<>", '""', "''", "``")
@@ -87,6 +89,12 @@ def resolve_link(base: str, reference: str) -> str | None:
 
 def without_credentials(url: str) -> str:
     return _USER_INFO.sub(r"\1", url)
+
+
+def loggable(url: str) -> str:
+    """The URL without the parts that carry secrets: credentials, path parameters, query and fragment."""
+    address = _SECRET_TAIL.split(without_credentials(url.strip()), maxsplit=1)[0]
+    return address[:_LOGGED_CHARS]
 
 
 def as_asked(typed: str) -> str:

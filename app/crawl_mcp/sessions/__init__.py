@@ -1,0 +1,1 @@
+"""Logins that last from one call to the next."""

@@ -1,0 +1,55 @@
+"""Removes cookies and passwords from a page that repeats them."""
+
+import html
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from urllib.parse import quote, quote_plus, unquote
+
+from crawl_mcp.models import Response
+
+# Letters only, so that it is harmless in markup, JSON and URLs.
+REDACTED = "REDACTED"
+
+_TEXT_TYPES = ("text/", "html", "xml", "json", "javascript")
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        spellings = {spelling for secret in secrets for spelling in _spellings(secret) if spelling}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, REDACTED)
+        return text
+
+    def response(self, response: Response) -> Response:
+        if not self._spellings:
+            return response
+        body = response.body
+        media_type = response.media_type or "text/"
+        # The types of Office files hold "xml" too, but their bytes are compressed.
+        if media_type.startswith(_TEXT_TYPES) or media_type.endswith(_TEXT_TYPES):
+            for spelling in self._spellings:
+                body = body.replace(spelling.encode(errors="replace"), REDACTED.encode())
+        return replace(response, url=self.text(response.url), body=body)
+
+
+def redact_query(url: str, secrets: Iterable[str]) -> str:
+    """For a form sent by GET. A whole value is matched, so this is safe for the shortest password."""
+    hidden = set(secrets)
+
+    def redact(value: re.Match[str]) -> str:
+        return REDACTED if unquote(value[0].replace("+", " ")) in hidden else value[0]
+
+    return re.sub(r"(?<==)[^&#]+", redact, url)
+
+
+def _spellings(secret: str) -> set[str]:
+    secret = secret.encode(errors="replace").decode()
+    in_text = html.escape(secret, quote=False)
+    in_markup = {in_text, in_text.replace('"', "&quot;"), html.escape(secret)}
+    in_urls = {quote(secret, safe=""), quote_plus(secret), quote_plus(secret, safe="*").replace("~", "%7E")}
+    return {secret, unquote(secret), json.dumps(secret)[1:-1], *in_markup, *in_urls}

@@ -32,7 +32,7 @@ def browse(server):
 
 
 @pytest.fixture
-def little_patience(monkeypatch):
+def no_wait_for_targets(monkeypatch):
     monkeypatch.setattr(acting, "FIND_TIMEOUT_S", 0)
 
 
@@ -110,7 +110,7 @@ async def test_scroll_and_wait_and_other_tools_words_for_them(browse, site):
     assert page["success"] and "The cellar" in page["markdown"]
 
 
-@pytest.mark.usefixtures("little_patience")
+@pytest.mark.usefixtures("no_wait_for_targets")
 @pytest.mark.parametrize(
     ("step", "cause"),
     [

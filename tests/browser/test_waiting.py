@@ -18,7 +18,7 @@ SHELLS = {
 }
 
 
-@pytest.mark.usefixtures("endless_patience")
+@pytest.mark.usefixtures("endless_wait_limits")
 async def test_data_from_a_slow_fetch_is_waited_for(make_reader, site):
     reader = make_reader(browser_pages=len(SHELLS) + 1)
     site.page("/data", "{}", delay_s=2.5)
@@ -70,12 +70,12 @@ async def test_content_arrives_by_any_route(reader, site, script):
 
 
 @pytest.fixture
-def endless_patience(monkeypatch):
+def endless_wait_limits(monkeypatch):
     """A page that is wrongly waited for then runs into the test's own time limit."""
-    monkeypatch.setattr(reading, "USUAL", WaitLimits(lacking_s=3600, doubtful_s=3600, complete_s=0.3))
+    monkeypatch.setattr(reading, "USUAL", WaitLimits(empty_s=3600, partial_s=3600, complete_s=0.3))
 
 
-@pytest.mark.usefixtures("endless_patience")
+@pytest.mark.usefixtures("endless_wait_limits")
 @pytest.mark.parametrize(
     "script",
     [
@@ -99,13 +99,13 @@ async def test_a_ready_page_is_not_held_up_by_endless_activity(reader, site, scr
     assert ARRIVED in await asyncio.wait_for(reader.text(url, deadline_s=3600), 20)
 
 
-@pytest.mark.usefixtures("endless_patience")
+@pytest.mark.usefixtures("endless_wait_limits")
 @pytest.mark.parametrize("page", [html("<p>All done</p>"), scripted("app.textContent = 'All' + ' done'")])
 async def test_a_finished_page_of_two_words_is_not_waited_for(reader, site, page):
     assert "All done" in await asyncio.wait_for(reader.text(site.page("/", page), deadline_s=3600), 20)
 
 
-@pytest.mark.usefixtures("endless_patience")
+@pytest.mark.usefixtures("endless_wait_limits")
 @pytest.mark.parametrize(
     "script",
     [
@@ -119,7 +119,7 @@ async def test_a_short_page_that_no_script_can_change_is_not_held_up(reader, sit
     assert PROSE in await asyncio.wait_for(reader.text(url, deadline_s=3600), 20)
 
 
-@pytest.mark.usefixtures("endless_patience")
+@pytest.mark.usefixtures("endless_wait_limits")
 async def test_late_data_is_waited_for_wherever_its_code_is_and_whatever_came_first(reader, site):
     late = f"fetch('/data').then(() => {{ {SHOW} }})"
     site.page("/data", "{}", delay_s=1.5)
@@ -157,7 +157,7 @@ async def test_a_distant_timer_is_not_brought_forward(reader, site):
     assert ARRIVED in await reader.text(url)
 
 
-@pytest.mark.usefixtures("endless_patience")
+@pytest.mark.usefixtures("endless_wait_limits")
 async def test_when_waiting_time_is_up_what_is_there_comes_back(reader, site, monkeypatch):
     monkeypatch.setattr(reading.Timing, "waiting_s", 1.5)
     site.handle("/held", never_answer)

@@ -33,7 +33,7 @@ _CHOOSE_OPTION = """(select, wanted) => {
     const by = (part) => [...select.options].find((option) => fold(option[part]) === fold(wanted));
     return (by("label") ?? by("value"))?.index;
 }"""
-# By what Playwright says. Its own words are never passed on: they quote the filled value.
+# Keyed by a phrase of Playwright's error. Its messages are never passed on, as they quote the filled value.
 _CAUSES = {
     "Unknown key": "That is not a key. Give one such as Enter, Tab or Control+a, and type text with fill.",
     "intercepts pointer events": "Something covers it. Close the banner or dialog first; see `controls`.",
@@ -76,7 +76,7 @@ async def _act(tab: Tab, step: Step) -> None:
         await tab.unless_failed(tab.page.keyboard.press(_key(step.text)), may_freeze=True)
     elif step.verb == "scroll":
         with suppress(DocumentGoneError):
-            await tab.ask(tab.page.main_frame, "scrollOn", step.amount)
+            await tab.ask(tab.page.main_frame, "scrollScreens", step.amount)
     else:
         await asyncio.sleep(step.amount)
 

@@ -6,14 +6,14 @@ const nativeRequestFrame = window.requestAnimationFrame.bind(window);
 const nativeNow = performance.now.bind(performance);
 
 // A timer that has run this often without adding text is a clock or an animation.
-const MAX_FRUITLESS_RUNS = 12;
+const MAX_RUNS_WITHOUT_TEXT = 12;
 
 const timers = new Map();
-const fruitlessRuns = new Map(); // by the place in the code that sets the timer
+const runsWithoutText = new Map(); // by the call site that sets the timer
 const pollers = new Set();
 let skippedMs = 0;
 let restarted = false; // by a step
-let lastHurried = null;
+let lastSkippedTo = null;
 let frameAskedAt = -Infinity;
 let framesRun = 0;
 let frameWanted = false;
@@ -29,12 +29,12 @@ function addTimer(handler, delay, args, repeats) {
   const delayMs = Math.max(0, delay | 0);
   const stack = String(new Error().stack);
   const timer = {
-    place: delayMs + stack.split("\n", 5).join(),
+    callSite: delayMs + stack.split("\n", 5).join(),
     foreign: /https?:/.test(stack) && !stack.includes(location.origin),
     delayMs,
     due: pageNow() + delayMs,
     run() {
-      fruitlessRuns.set(timer.place, (fruitlessRuns.get(timer.place) ?? 0) + 1);
+      runsWithoutText.set(timer.callSite, (runsWithoutText.get(timer.callSite) ?? 0) + 1);
       if (repeats) {
         timer.due = pageNow() + delayMs;
         arm(timer);
@@ -74,8 +74,8 @@ window.Date = Date.prototype.constructor = new Proxy(Date, {
   construct: (target, args, subclass) => Reflect.construct(target, args.length ? args : [target.now()], subclass),
 });
 
-const isPromising = (timer) =>
-  !timer.stale && !pollers.has(timer.place) && (fruitlessRuns.get(timer.place) ?? 0) < MAX_FRUITLESS_RUNS;
+const mayBringContent = (timer) =>
+  !timer.stale && !pollers.has(timer.callSite) && (runsWithoutText.get(timer.callSite) ?? 0) < MAX_RUNS_WITHOUT_TEXT;
 
 /** The first timer that may still bring content, among those due within `horizonMs` of the page's start. */
 function nextTimer(horizonMs, foreignToo) {
@@ -84,7 +84,7 @@ function nextTimer(horizonMs, foreignToo) {
   let next = null;
   for (const timer of timers.values()) {
     const near = restarted ? timer.delayMs <= horizonMs : timer.due <= limit;
-    const wanted = near && isPromising(timer) && (foreignToo || !timer.foreign);
+    const wanted = near && mayBringContent(timer) && (foreignToo || !timer.foreign);
     if (wanted && (!next || timer.due < next.due)) next = timer;
   }
   return next;
@@ -92,9 +92,9 @@ function nextTimer(horizonMs, foreignToo) {
 
 function skipTo(next) {
   skippedMs += Math.max(0, next.due - pageNow());
-  lastHurried = next.place;
+  lastSkippedTo = next.callSite;
   nativeClearTimeout(next.handle);
-  for (const timer of timers.values()) if (timer !== next && isPromising(timer)) arm(timer);
+  for (const timer of timers.values()) if (timer !== next && mayBringContent(timer)) arm(timer);
   try {
     next.run();
   } catch (error) {

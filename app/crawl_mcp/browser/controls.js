@@ -64,10 +64,10 @@
   }
 
   function list() {
-    const isFurniture = (element) => Boolean(element.closest("nav, header, footer, aside"));
+    const isBoilerplate = (element) => Boolean(element.closest("nav, header, footer, aside"));
     return [FIELDS, BUTTONS, LINKS].flatMap((kind) => {
       const shown = select(kind).filter(face);
-      const ordered = [...shown.filter((element) => !isFurniture(element)), ...shown.filter(isFurniture)];
+      const ordered = [...shown.filter((element) => !isBoilerplate(element)), ...shown.filter(isBoilerplate)];
       return ordered.slice(0, MAX_LISTED).map(describe).filter(Boolean);
     });
   }

@@ -1,4 +1,4 @@
-"""Chromium's failures in our terms."""
+"""Translates Chromium's failures into our errors."""
 
 import re
 
@@ -9,7 +9,7 @@ from crawl_mcp.errors import CrawlError, ErrorCode
 
 
 class BrowserStoppedError(CrawlError):
-    """No fault of the page, so a read can be made again."""
+    """The browser died through no fault of the page, so the read can be retried."""
 
 
 def browser_stopped() -> CrawlError:

@@ -47,13 +47,13 @@ class Interceptor:
         # The page, or the whole browser, may be gone by now.
         with suppress(Error):
             if event["resourceType"] not in self._skipped:
-                await self._go_on(event)
+                await self._continue(event)
             elif event["resourceType"] == "Image":
                 await self._answer("fulfillRequest", event, **_BLANK_IMAGE)
             else:
                 await self._answer("failRequest", event, errorReason="BlockedByClient")
 
-    async def _go_on(self, event: dict[str, Any]) -> None:
+    async def _continue(self, event: dict[str, Any]) -> None:
         request = event["request"]
         added = self._headers if request["url"].startswith(self._origin_prefix) else {}
         try:

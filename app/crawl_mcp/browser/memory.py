@@ -1,4 +1,4 @@
-"""Ends a page that hoards memory. The script heap has its own cap, but buffers and the DOM lie outside it."""
+"""Kills a page that uses too much memory. The script heap has its own cap, but buffers and the DOM lie outside it."""
 
 import asyncio
 import mmap
@@ -21,10 +21,10 @@ async def limit_page_memory(browser: Browser) -> None:
             await asyncio.sleep(CHECK_EVERY_S)
             for process in (await session.send("SystemInfo.getProcessInfo"))["processInfo"]:
                 if process["type"] == "renderer":
-                    _end_if_too_large(process["id"])
+                    _kill_if_too_large(process["id"])
 
 
-def _end_if_too_large(pid: int) -> None:
+def _kill_if_too_large(pid: int) -> None:
     folder = Path("/proc", str(pid))
     with suppress(OSError):
         resident_bytes = int((folder / "statm").read_text().split()[1]) * mmap.PAGESIZE

@@ -1,4 +1,4 @@
-"""Lends out fresh tabs of one Chromium, which it starts, replaces and closes as needed."""
+"""Hands out fresh tabs of one Chromium, which it starts, replaces and closes as needed."""
 
 import asyncio
 import time
@@ -17,19 +17,19 @@ from crawl_mcp.net.dial import Dialer
 from crawl_mcp.settings import Settings
 
 OPEN_TIMEOUT_S = 15
-# How long a tab waits for the next page of its series.
+# How long a used tab is kept for the next page of the same crawl.
 _PARKED_S = 1
 _CLEAR_TIMEOUT_S = 2
 # A renderer is slow to give back the memory of the pages that it has shown.
 _PAGES_PER_TAB = 20
-_BACK_TO_BACK_S = 0.06
+_CONSECUTIVE_CALLS_S = 0.06
 
 T = TypeVar("T")
 
 
 @dataclass(eq=False)
 class _Generation:
-    """One Chromium's life. Once it is no longer the current one, it closes with its last tab."""
+    """One Chromium process. Once replaced, it closes with its last tab."""
 
     launch: asyncio.Task[Chromium]
     tabs_made: int = 0
@@ -40,7 +40,7 @@ class _Generation:
 class _Lease:
     generation: _Generation
     opening: asyncio.Task[Tab]
-    series: Hashable = None  # whose next page may have the tab, once it is parked
+    series: Hashable = None  # the crawl that may reuse the tab while it is parked
     pages: int = 0
 
 
@@ -54,7 +54,7 @@ class Pool:
         refusal = (
             f"The browser is busy and its queue of {settings.browser_queue} is full. Retry in a few seconds."
         )
-        self._turns = FairSemaphore(
+        self._slots = FairSemaphore(
             settings.browser_pages,
             spare=1 if settings.browser_pages > 3 else 0,
             queue=QueueLimit(settings.browser_queue, refusal),
@@ -67,7 +67,7 @@ class Pool:
         self._spare: _Lease | None = None
         self._parked: list[_Lease] = []
         self._idle_timer: asyncio.TimerHandle | None = None
-        self._chores: set[asyncio.Task[Any]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._closed = False
 
     def state(self) -> BrowserState:
@@ -75,7 +75,7 @@ class Pool:
         running = sum(
             not launch.exception() and launch.result().browser.is_connected() for launch in launches
         )
-        return BrowserState(running, self._launches, self._turns.in_use, self._turns.queued)
+        return BrowserState(running, self._launches, self._slots.in_use, self._slots.queued)
 
     @asynccontextmanager
     async def tab(self, series: Hashable = None) -> AsyncIterator[Tab]:
@@ -84,15 +84,15 @@ class Pool:
         if self._idle_timer:
             self._idle_timer.cancel()
         try:
-            async with self._turns:
+            async with self._slots:
                 lease = await self._take_parked(series) or await self._take_working()
-                # The next tab takes a core from this page, which pays only if the next call is close behind.
-                if not series and time.monotonic() - self._freed_at < _BACK_TO_BACK_S:
+                # Opening a spare tab now slows this page, so it is done only when calls follow closely.
+                if not series and time.monotonic() - self._freed_at < _CONSECUTIVE_CALLS_S:
                     self._make_spare()
                 try:
                     yield lease.opening.result()
                 except BaseException:
-                    self._give_back(lease)
+                    self._release(lease)
                     raise
                 else:
                     self._park(lease, series)
@@ -114,8 +114,8 @@ class Pool:
         self._retire()
         for generation in list(self._generations):
             self._close(generation)
-        while self._chores:
-            await asyncio.wait(self._chores)
+        while self._tasks:
+            await asyncio.wait(self._tasks)
 
     async def _take_working(self) -> _Lease:
         # The spare tab, or the whole browser, may have been killed since the last call.
@@ -127,7 +127,7 @@ class Pool:
                 tab = await asyncio.shield(lease.opening)
                 await tab.check()
             except BaseException as error:
-                self._give_back(lease)
+                self._release(lease)
                 if not isinstance(error, Exception):
                     raise
                 if lease.generation is self._current:
@@ -144,7 +144,7 @@ class Pool:
             try:
                 await asyncio.wait_for(lease.opening.result().clear(), _CLEAR_TIMEOUT_S)
             except BaseException as error:
-                self._give_back(lease)
+                self._release(lease)
                 if not isinstance(error, Exception):
                     raise
                 return None
@@ -155,7 +155,7 @@ class Pool:
         def expire() -> None:
             if parked in self._parked:
                 self._parked.remove(parked)
-                self._give_back(parked)
+                self._release(parked)
 
         generation = lease.generation
         in_service = (
@@ -170,7 +170,7 @@ class Pool:
             self._parked.append(parked := replace(lease, series=series, pages=lease.pages + 1))
             asyncio.get_running_loop().call_later(_PARKED_S, expire)
         else:
-            self._give_back(lease)
+            self._release(lease)
 
     def _make_spare(self) -> None:
         if self._current and not self._spare:
@@ -201,7 +201,7 @@ class Pool:
             finally:
                 browser.remove_listener("disconnected", give_up)
 
-    def _give_back(self, lease: _Lease) -> None:
+    def _release(self, lease: _Lease) -> None:
         self._start(self._close_tab(lease))
 
     async def _close_tab(self, lease: _Lease) -> None:
@@ -221,7 +221,7 @@ class Pool:
         generation, self._current = self._current, None
         unused, self._spare, self._parked = [self._spare, *self._parked], None, []
         for lease in filter(None, unused):
-            self._give_back(lease)
+            self._release(lease)
         if generation and not generation.tabs_open:
             self._close(generation)
 
@@ -236,6 +236,6 @@ class Pool:
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         return task

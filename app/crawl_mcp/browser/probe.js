@@ -1,7 +1,7 @@
 // Reports how much the page shows, whether it looks unfinished, and what it has scheduled.
 
 const WITHOUT_TEXT = new Set(["script", "style", "noscript", "template", "head", "svg"]);
-const FURNITURE =
+const BOILERPLATE =
   "a[href], nav, header, footer, aside, button, select, label, " +
   "[role=navigation], [role=banner], [role=contentinfo], [role=menu]";
 const CONTAINERS = "main, article, section, tbody, div[id], ul[id], ol[id], p[id], pre[id], table[id]";
@@ -12,8 +12,8 @@ const LOADING_TEXT =
 const MIN_FRAME_PX = 30;
 const MAX_INERT_CHARS = 5000; // a longer page is not waited for in any case
 const MIN_SENTENCE_CHARS = 60;
-// A script that changes a page, or brings in code that could, has to spell one of these.
-const MEANS_OF_CHANGE =
+// Any script that changes the page, or loads code that could, contains one of these words.
+const CHANGES_PAGE =
   /document|element|node|html|text(?!\()|content|append|prepend|insert|replace|remove|before|after|style|class|hidden|attribute|value|\.data\s*\+?=|src|href|location|navigat|open\b|show|click|submit|eval|import|Function|constructor|Worker|\]\s*[=(]|set(Timeout|Interval)\(\s*["'`]/i;
 
 const written = new WeakSet(); // nodes that scripts made, as opposed to the parser
@@ -37,9 +37,9 @@ function noteScript(node) {
   if (node.localName === "script") scripts.add(node);
 }
 
-/** Whether all of the page's code is in plain sight, and none of it could bring content. */
+/** Whether all of the page's scripts are inline, and none of them could change it. */
 function isInert() {
-  const harmless = (code) => !MEANS_OF_CHANGE.test(code.replace(/\bfunction\b/g, ""));
+  const harmless = (code) => !CHANGES_PAGE.test(code.replace(/\bfunction\b/g, ""));
   const handlers = document.evaluate("boolean(//@*[starts-with(name(), 'on')])", document);
   const all = [...scripts, ...document.querySelectorAll("script")];
   return !handlers.booleanValue && all.every((script) => !script.src && harmless(script.textContent));
@@ -58,13 +58,13 @@ function watch(root) {
 
 watch(document);
 document.addEventListener("readystatechange", () => {
-  // What is still undelivered when parsing ends is the parser's work.
+  // Mutations still queued when parsing ends came from the parser, not from scripts.
   if (document.readyState === "interactive") for (const record of observer.takeRecords()) record.addedNodes.forEach(noteScript);
   measured = null;
 });
 
 /** A form's controls hide its properties of the same name, such as `nodeType`. This view of it does not. */
-function unmasked(node) {
+function unclobbered(node) {
   if (!(node instanceof HTMLFormElement)) return node;
   return new Proxy(node, {
     get(form, name) {
@@ -91,10 +91,10 @@ function isShownFrame(element) {
 }
 
 function measure() {
-  const found = { prose: 0, written: 0, sentences: 0, letters: 0, loading: false, hole: false };
+  const found = { prose: 0, written: 0, sentences: 0, letters: 0, loading: false, emptyContainer: false };
   const stack = document.documentElement ? [[document.documentElement, false, false]] : [];
   while (stack.length) {
-    const [element, inFurniture, inWritten] = stack.pop();
+    const [element, inBoilerplate, inWritten] = stack.pop();
     if (element.shadowRoot) watch(element.shadowRoot);
     if (element.loading === "lazy" && element.localName === "iframe" && element.src.startsWith(location.origin)) {
       element.loading = "eager";
@@ -102,19 +102,19 @@ function measure() {
     const children = drawnChildren(element);
     let empty = true;
     for (let index = 0; index < children.length; index++) {
-      const node = unmasked(children[index]);
+      const node = unclobbered(children[index]);
       const byScript = inWritten || written.has(children[index]);
       if (node.nodeType === Node.ELEMENT_NODE) {
         if (WITHOUT_TEXT.has(node.localName)) continue;
         empty = false;
-        stack.push([node, inFurniture || node.matches(FURNITURE), byScript]);
+        stack.push([node, inBoilerplate || node.matches(BOILERPLATE), byScript]);
       } else if (node.nodeType === Node.TEXT_NODE) {
         const text = node.data.trim();
         if (!text) continue;
         empty = false;
         // Digits are left out so that a clock or a counter is not taken for new text.
         found.letters += text.replace(/[\d\s.:]+/g, "").length;
-        if (inFurniture) continue;
+        if (inBoilerplate) continue;
         if (text.length < 60 && LOADING_TEXT.test(text) && element.checkVisibility()) {
           found.loading = true;
         } else {
@@ -124,8 +124,8 @@ function measure() {
         }
       }
     }
-    if (inFurniture) continue;
-    found.hole ||= empty && element.matches(CONTAINERS) && element.checkVisibility();
+    if (inBoilerplate) continue;
+    found.emptyContainer ||= empty && element.matches(CONTAINERS) && element.checkVisibility();
     found.loading ||= element.matches(BUSY) && element.checkVisibility();
   }
   found.inert = !found.written && found.prose < MAX_INERT_CHARS && isInert();
@@ -142,7 +142,7 @@ async function idle() {
   if (frameWanted) {
     frameWanted = false;
     // Rendering waits for a frame or two; only an animation goes on asking.
-    if (framesRun < MAX_FRUITLESS_RUNS) await atMost(50, nativeRequestFrame);
+    if (framesRun < MAX_RUNS_WITHOUT_TEXT) await atMost(50, nativeRequestFrame);
   }
   await atMost(50, (resolve) => postTask(resolve, { priority: "background" }));
 }
@@ -154,8 +154,8 @@ function refreshTimer(horizonMs) {
   const [, seconds, target] = /^\s*([\d.]+)\s*[;,\s]\s*(?:url\s*=\s*)?['"]?([^'"]+)/i.exec(content) ?? [];
   const url = target && URL.parse(target, document.baseURI);
   if (!url?.protocol.startsWith("http") || url.href.split("#")[0] === location.href.split("#")[0]) return null;
-  const timer = { place: "refresh", due: seconds * 1000, run: () => location.replace(url) };
-  return timer.due <= horizonMs && lastHurried !== timer.place ? timer : null;
+  const timer = { callSite: "refresh", due: seconds * 1000, run: () => location.replace(url) };
+  return timer.due <= horizonMs && lastSkippedTo !== timer.callSite ? timer : null;
 }
 
 function isSelector(selector) {
@@ -176,12 +176,12 @@ function isPresent(selector) {
   return false;
 }
 
-async function probe({ hurry, polled, horizonMs, foreignToo, selector }) {
+async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
   if (window !== top && Math.min(innerWidth, innerHeight) < MIN_FRAME_PX) return null;
   const upcoming = () => nextTimer(horizonMs, foreignToo) ?? refreshTimer(horizonMs);
-  // A timer that calls the site is hurried once at most.
-  if (polled) pollers.add(lastHurried);
-  const timer = hurry && upcoming();
+  // A timer that makes a request is polling, so it is run early only once.
+  if (polled) pollers.add(lastSkippedTo);
+  const timer = skipAhead && upcoming();
   if (timer) skipTo(timer);
   if (scriptsAreOff()) measured = null;
   else await idle();
@@ -190,7 +190,7 @@ async function probe({ hurry, polled, horizonMs, foreignToo, selector }) {
   const grew = measured.letters > mostLetters;
   if (grew) {
     mostLetters = measured.letters;
-    fruitlessRuns.clear();
+    runsWithoutText.clear();
   }
   return {
     prose: measured.prose,
@@ -198,7 +198,7 @@ async function probe({ hurry, polled, horizonMs, foreignToo, selector }) {
     sentences: measured.sentences,
     inert: measured.inert,
     loading: measured.loading,
-    hole: measured.hole,
+    empty_container: measured.emptyContainer,
     grew,
     // The request for the next document is reported a moment after it is made.
     parsed: document.readyState !== "loading" && nativeNow() - leftAt > 500,
@@ -213,7 +213,7 @@ async function probe({ hurry, polled, horizonMs, foreignToo, selector }) {
 /** A step is about to be taken, so text counts as new from here and no timer has been tried. */
 function restart() {
   mostLetters = (measured ??= measure()).letters;
-  fruitlessRuns.clear();
+  runsWithoutText.clear();
   pollers.clear();
   framesRun = 0;
   if (!restarted) {
@@ -225,7 +225,7 @@ function restart() {
   for (const timer of timers.values()) timer.stale = true;
 }
 
-/** Resolves when the pictures in the window have come, or have had their chance. */
+/** Resolves when the images in the window have loaded, or after a second. */
 function drawn() {
   if (scriptsAreOff()) return;
   const inWindow = (image) => image.getBoundingClientRect().top < innerHeight && image.checkVisibility();
@@ -249,7 +249,7 @@ function scroller() {
 }
 
 /** Scrolls by up to `screens` (up, if negative), letting each be drawn, and says whether anything moved. */
-async function scrollOn(screens) {
+async function scrollScreens(screens) {
   const pane = scriptsAreOff() ? null : scroller();
   const start = pane?.scrollTop;
   if (screens < 0) pane?.scrollBy({ top: Math.max(screens * innerHeight, -start), behavior: "instant" });

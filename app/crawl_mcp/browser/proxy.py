@@ -42,8 +42,8 @@ class GuardProxy:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         return f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
-    def start_over(self) -> None:
-        """For the tab's next page."""
+    def reset(self) -> None:
+        """Forget failures and the byte count, before the tab's next page."""
         self.failures.clear()
         self._relayed_bytes = 0
 

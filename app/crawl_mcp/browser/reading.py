@@ -21,7 +21,7 @@ RESERVE_S = 3
 
 
 class Timing:
-    """Keeps time back from the deadline: half for the snapshot, and half for what the caller does with it."""
+    """Reserves time before the deadline: half for the snapshot, and half for the caller to process it."""
 
     def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
@@ -45,18 +45,18 @@ async def read(pool: Pool, request: ReadRequest, deadline: Deadline) -> Response
 
 async def _read_once(pool: Pool, request: ReadRequest, deadline: Deadline) -> Response:
     timing = Timing(deadline)
-    async with visiting(pool, request, timing) as tab:
-        patience = ENHANCED if request.enhanced else USUAL
-        settler = Settler(tab, patience, request.min_content_length, request.wait_for)
+    async with open_page(pool, request, timing) as tab:
+        limits = ENHANCED if request.enhanced else USUAL
+        settler = Settler(tab, limits, request.min_content_length, request.wait_for)
         return await read_when_ready(tab, settler, request, timing)
 
 
 @asynccontextmanager
-async def visiting(
+async def open_page(
     pool: Pool, request: ReadRequest, timing: Timing, load_images: bool = False
 ) -> AsyncIterator[Tab]:
     """A tab in which the document has begun to arrive."""
-    late = CrawlError(ErrorCode.BUSY, "The browser is busy and had no free turn in time. Retry shortly.")
+    late = CrawlError(ErrorCode.BUSY, "The browser is busy and no tab came free in time. Retry shortly.")
     try:
         async with asyncio.timeout(timing.reading_s), pool.tab(_series_of(request)) as tab:
             if request.wait_for:

@@ -1,4 +1,4 @@
-// Tells a request that may bring content from one that only holds a line open.
+// Tells a request that may bring content from a long poll or one whose answer is ignored.
 
 const LISTENER = /poll|listen|subscribe|heartbeat|keep_?alive/i;
 const nativeFetch = window.fetch;
@@ -15,11 +15,11 @@ function noteRequest(address, names) {
   return request;
 }
 
-/** Notes whether anything takes the answer, and whether that is the function that asked, asking again. */
-function overhear(promise, request, names) {
+/** Notes whether the promise gets a handler, and whether that is the calling function itself: a polling loop. */
+function trackHandlers(promise, request, names) {
   function then(onAnswer, onFailure) {
     const next = nativeThen.call(this, onAnswer, onFailure);
-    if (typeof onAnswer !== "function") return overhear(next, request, names);
+    if (typeof onAnswer !== "function") return trackHandlers(next, request, names);
     request.awaited = true;
     request.loops ||= names.includes(onAnswer.name) && onAnswer.length === 0;
     return next;
@@ -33,7 +33,7 @@ window.fetch = function fetch(resource, ...rest) {
   const names = callers();
   const request = noteRequest(resource?.url ?? resource, names);
   const ended = nativeFetch.call(window, resource, ...rest).finally(() => openRequests.delete(request));
-  return overhear(ended, request, names);
+  return trackHandlers(ended, request, names);
 };
 
 const nativeOpen = XMLHttpRequest.prototype.open;

@@ -1,9 +1,13 @@
-"""Waiting for a page's content, and no longer."""
+"""Waits until a page's content has arrived, and no longer."""
 
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from urllib.parse import urlsplit
 
+import structlog
 from playwright.async_api import Frame
 
 from crawl_mcp.browser.readiness import PageProbe, Readiness, WaitLimits
@@ -16,11 +20,46 @@ MAX_SCROLL_ROUNDS = 15
 SCREENS_PER_ROUND = 6
 STEP_ANSWER_S = 8
 
-# Once a step has changed the page, a later timer is more likely to take a message away than to bring one.
-_CHANGED_HORIZON_S = 1
+# Once a step has changed the page, a later timer is more likely to remove a message than to add content.
+_HORIZON_AFTER_CHANGE_S = 1
 _FRAME_TIMEOUT_S = 1
-# A bot check times its visitor, so its timers are left to run at their own pace.
+# A bot check times its visitor, so its timers are not run early.
 _CHALLENGE_STATUSES = (202, 403, 429, 503)
+
+log = structlog.get_logger()
+
+
+class PageState(StrEnum):
+    """What the page is being waited for. The first that applies is its state."""
+
+    DOCUMENT = "document"  # the HTML itself is still on its way
+    REQUEST = "request"  # a script or data that may bring content
+    CHALLENGE = "challenge"  # a bot check's timer, which must run in real time
+    TIMER = "timer"  # a timer that may bring content, and can be run early
+    SELECTOR = "selector"  # `wait_for` has not matched
+    BACKGROUND = "background"  # a stream, worker or poll, on a page that looks unfinished
+    READY = "ready"
+
+
+@dataclass(slots=True)
+class _Wait:
+    """What one call of `settle` remembers between probes."""
+
+    document: int
+    began_at: float  # of the current document
+    active_at: float
+    state: PageState | None = None
+    had_content: bool = False
+    # A page that had content and reloaded itself would only do so again, so its timers are ignored.
+    reloads_itself: bool = False
+    requests_at_skip: int | None = None  # how many had started when a timer was last run early
+
+
+@dataclass(slots=True)
+class _StepTaken:
+    document: int
+    was_loading: bool  # a loading sign that was there before the step is not about the step
+    added_text: bool = False
 
 
 async def check_selector(tab: Tab, selector: str) -> None:
@@ -32,70 +71,42 @@ async def check_selector(tab: Tab, selector: str) -> None:
 
 
 class Settler:
-    """Looks at a page again and again until nothing that it has under way is worth waiting for."""
+    """Probes a page until it is READY twice in a row with no change between, or its time is up."""
 
-    def __init__(
-        self, tab: Tab, patience: WaitLimits, enough_chars: int, selector: str | None = None
-    ) -> None:
-        self.look = PageProbe()
+    def __init__(self, tab: Tab, limits: WaitLimits, enough_chars: int, selector: str | None = None) -> None:
+        self.probe = PageProbe()
         self._tab = tab
-        self._patience = patience
+        self._limits = limits
         self._enough_chars = enough_chars
         self._selector = selector
-        self._stepped_in: int | None = None  # the document in which a step was last taken
-        self._step_showed = False
-        self._was_loading = False  # before the step, so the sign is not about the step
+        self._step: _StepTaken | None = None
 
     @property
     def selector_missing(self) -> bool:
-        return bool(self._selector) and not self.look.matched
+        return bool(self._selector) and not self.probe.matched
 
     def follow_step(self) -> None:
-        """From now on, what the next step sets going is waited for, though the page looks finished."""
-        self._stepped_in, self._step_showed = self._tab.documents, False
-        self._was_loading = self.look.loading
+        """From now on, wait for whatever the next step starts, even if the page looks finished."""
+        self._step = _StepTaken(self._tab.documents, self.probe.loading)
 
     async def settle(self) -> None:
         tab, traffic = self._tab, self._tab.traffic
-        began_at = active_at = time.monotonic()
-        documents, started_before_hurry = tab.documents, None
-        hurry = was_calm = had_content = reloading = False
+        wait = _Wait(tab.documents, began_at=time.monotonic(), active_at=time.monotonic())
+        skip_ahead = False
         while not tab.bodiless:
-            arrived = traffic.arrived
-            polled = started_before_hurry is not None and traffic.started > started_before_hurry
-            if hurry:
-                started_before_hurry = traffic.started
-            self.look = look = await self._look(hurry, polled)
-            now = time.monotonic()
-            if documents != tab.documents:
-                reloading = tab.reloaded and had_content
-                documents, began_at = tab.documents, now
-            if look.grew:
-                traffic.note_progress()
-                self._step_showed = True
-            age_s, readiness = now - began_at, self._readiness()
-            had_content = had_content or not (readiness.lacking or self._may_be_timed())
-            limit_s = self._patience.lacking_s if self.selector_missing else readiness.limit_s
-            # Half a document is no use, and nor is the page that a step is leaving.
-            if age_s > limit_s and not (tab.arriving or (tab.navigation and self._stepped_in)):
+            changed = await self._observe(wait, skip_ahead)
+            previous, wait.state = wait.state, self._state(wait, changed)
+            age_s = time.monotonic() - wait.began_at
+            if wait.state is not previous:
+                self._log("page_state", wait.state, age_s)
+            if self._is_out_of_time(age_s):
+                self._log("page_wait_limit", wait.state, age_s)
                 return
-
-            changed = look.grew or arrived != traffic.arrived
-            fetching = bool(tab.navigation) or readiness.awaits_network(traffic.pending.values(), now, age_s)
-            fetching = fetching or tab.arriving or self._awaits_answer_to_step(now)
-            # A page that has content and has reloaded itself would only do so again.
-            scheduled = look.scheduled and (readiness.lacking or not reloading)
-            active = look.ticking or bool(traffic.pending)
-            if changed or fetching or scheduled or active:
-                active_at = now
-            expecting = self.selector_missing or readiness.awaits_background(active, age_s, now - active_at)
-            # Time is skipped only while nothing is on its way, or a request's own timeout would beat it.
-            hurry = scheduled and not (changed or fetching or self._may_be_timed())
-            calm = not (fetching or scheduled or expecting)
-            if calm and was_calm and not changed:
+            if wait.state is previous is PageState.READY and not changed:
                 return
-            was_calm = calm
-            if not (calm or hurry or changed):
+            # Time is skipped only while no request is open, or the request's own timeout would fire first.
+            skip_ahead = wait.state is PageState.TIMER and not changed
+            if wait.state not in (PageState.READY, PageState.TIMER) and not changed:
                 await traffic.wait_for_answer(min(0.1, 0.01 + age_s / 10))
 
     async def scroll_through(self) -> None:
@@ -103,23 +114,71 @@ class Settler:
         for _ in range(MAX_SCROLL_ROUNDS):
             if self._tab.bodiless:
                 return
-            prose = self.look.prose
+            prose = self.probe.prose
             moved = False
             with suppress(DocumentGoneError):
-                moved = await self._tab.ask(self._tab.page.main_frame, "scrollOn", SCREENS_PER_ROUND)
+                moved = await self._tab.ask(self._tab.page.main_frame, "scrollScreens", SCREENS_PER_ROUND)
             await self.settle()
-            if not moved and self.look.prose <= prose:
+            if not moved and self.probe.prose <= prose:
                 return
 
-    def _readiness(self) -> Readiness:
-        return Readiness(self.look, self._enough_chars, self._patience, self._tab.latency_s)
+    async def _observe(self, wait: _Wait, skip_ahead: bool) -> bool:
+        """Probe the page once. Returns whether its text grew or an answer arrived meanwhile."""
+        tab, traffic = self._tab, self._tab.traffic
+        arrived = traffic.arrived
+        polled = wait.requests_at_skip is not None and traffic.started > wait.requests_at_skip
+        if skip_ahead:
+            wait.requests_at_skip = traffic.started
+        self.probe = await self._probe_frames(skip_ahead, polled)
+        if wait.document != tab.documents:
+            wait.reloads_itself = tab.reloaded and wait.had_content
+            wait.document, wait.began_at = tab.documents, time.monotonic()
+        if self.probe.grew:
+            traffic.note_progress()
+            if self._step:
+                self._step.added_text = True
+        wait.had_content |= not (self._readiness().empty or self._may_be_challenge())
+        return self.probe.grew or arrived != traffic.arrived
 
-    def _awaits_answer_to_step(self, now: float) -> bool:
+    def _state(self, wait: _Wait, changed: bool) -> PageState:
+        tab, readiness, now = self._tab, self._readiness(), time.monotonic()
+        age_s = now - wait.began_at
+        active = self.probe.ticking or bool(tab.traffic.pending)
+        quiet_s = 0 if changed or active else now - wait.active_at
+        if tab.navigation or tab.arriving:
+            state = PageState.DOCUMENT
+        elif readiness.awaits_network(tab.traffic.pending.values(), now, age_s) or self._awaits_step(now):
+            state = PageState.REQUEST
+        elif self.probe.scheduled and (readiness.empty or not wait.reloads_itself):
+            state = PageState.CHALLENGE if self._may_be_challenge() else PageState.TIMER
+        else:
+            wait.active_at = now - quiet_s
+            if self.selector_missing:
+                return PageState.SELECTOR
+            in_background = readiness.awaits_background(active, age_s, quiet_s)
+            return PageState.BACKGROUND if in_background else PageState.READY
+        wait.active_at = now
+        return state
+
+    def _is_out_of_time(self, age_s: float) -> bool:
+        # Only the call's deadline ends the wait for half a document, or for the page that a step leads to.
+        if self._tab.arriving or (self._tab.navigation and self._step):
+            return False
+        return age_s > (self._limits.empty_s if self.selector_missing else self._readiness().limit_s)
+
+    def _readiness(self) -> Readiness:
+        return Readiness(self.probe, self._enough_chars, self._limits, self._tab.latency_s)
+
+    def _step_here(self) -> _StepTaken | None:
+        """The last step, if it was taken in the document that is on show."""
+        return self._step if self._step and self._step.document == self._tab.documents else None
+
+    def _awaits_step(self, now: float) -> bool:
         traffic = self._tab.traffic
-        return self._stepped_in == self._tab.documents and any(
+        return self._step_here() is not None and any(
             request.kind is not Kind.BACKGROUND
             and now - request.started_at < STEP_ANSWER_S
-            # Other sites' requests count only if they came at once: the rest are adverts.
+            # Requests to other sites count only if they began at once: later ones are adverts.
             and (
                 not request.foreign
                 or (request.kind is Kind.DATA and request.started_at < traffic.restarted_at + 1)
@@ -129,19 +188,19 @@ class Settler:
 
     def _horizon_s(self, readiness: Readiness) -> float:
         if self.selector_missing:
-            return self._patience.lacking_s
-        answered = self._stepped_in == self._tab.documents and self._step_showed
-        if answered and not readiness.lacking and (self._was_loading or not self.look.loading):
-            return _CHANGED_HORIZON_S
+            return self._limits.empty_s
+        step = self._step_here()
+        if step and step.added_text and not readiness.empty and (step.was_loading or not self.probe.loading):
+            return _HORIZON_AFTER_CHANGE_S
         return readiness.horizon_s
 
-    def _may_be_timed(self) -> bool:
+    def _may_be_challenge(self) -> bool:
         return self._tab.response is not None and self._tab.response.status in _CHALLENGE_STATUSES
 
-    async def _look(self, hurry: bool, polled: bool) -> PageProbe:
+    async def _probe_frames(self, skip_ahead: bool, polled: bool) -> PageProbe:
         readiness = self._readiness()
         options = {
-            "hurry": hurry,
+            "skipAhead": skip_ahead,
             "polled": polled,
             "horizonMs": self._horizon_s(readiness) * 1000,
             "foreignToo": not readiness.rich,
@@ -149,20 +208,33 @@ class Settler:
         }
         page = self._tab.page
         try:
-            look = PageProbe(**await self._tab.ask(page.main_frame, "probe", options))
+            probe = PageProbe(**await self._tab.ask(page.main_frame, "probe", options))
         except DocumentGoneError:
             return PageProbe()
         if readiness.rich and not self.selector_missing:
             frames = [frame for frame in page.frames[1:] if not self._tab.traffic.is_foreign(frame.url)]
         else:
             frames = page.frames[1:]
-        looks = (self._look_into(frame, options) for frame in frames[:MAX_FRAMES] if is_readable(frame))
-        for inner in await asyncio.gather(*looks):
-            look = look.with_frame(inner)
-        return look
+        probes = (self._probe_frame(frame, options) for frame in frames[:MAX_FRAMES] if is_readable(frame))
+        for inner in await asyncio.gather(*probes):
+            probe = probe.with_frame(inner)
+        return probe
 
-    async def _look_into(self, frame: Frame, options: object) -> PageProbe:
+    async def _probe_frame(self, frame: Frame, options: object) -> PageProbe:
         with suppress(DocumentGoneError, TimeoutError):
             async with asyncio.timeout(_FRAME_TIMEOUT_S):
                 return PageProbe(**await self._tab.ask(frame, "probe", options) or {})
         return PageProbe()
+
+    def _log(self, event: str, state: PageState, age_s: float) -> None:
+        # The host only: a path or a query may hold a token.
+        pending = [it for it in self._tab.traffic.pending.values() if it.kind is not Kind.BACKGROUND]
+        log.debug(
+            event,
+            host=urlsplit(self._tab.page.url).hostname,
+            state=state.value,
+            after_ms=round(age_s * 1000),
+            prose_chars=self.probe.prose,
+            loading_sign=self.probe.loading,
+            open_requests=len(pending),
+        )

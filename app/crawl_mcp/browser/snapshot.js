@@ -18,12 +18,12 @@ function isHiddenNotice(element, pageChars) {
   if (element.checkVisibility() || String(element.computedStyleMap().get("display")) !== "none") return false;
   const chars = element.textContent.trim().length;
   if (!chars || chars > MAX_HIDDEN_CHARS || chars * 2 > pageChars) return false;
-  const names = (node) => ["class", "id", "role"].map((name) => unmasked(node)?.getAttribute(name)).join(" ");
+  const names = (node) => ["class", "id", "role"].map((name) => unclobbered(node)?.getAttribute(name)).join(" ");
   return (
     !PANEL.test(`${names(element)} ${names(element.parentElement)}`) &&
     !element.closest("head, script, details, svg, math, [aria-labelledby]") &&
     !element.querySelector("pre, table, math, h1, h2, h3") &&
-    !unmasked(element.previousElementSibling)?.matches("button, dt, h2, h3, h4, [aria-expanded]")
+    !unclobbered(element.previousElementSibling)?.matches("button, dt, h2, h3, h4, [aria-expanded]")
   );
 }
 
@@ -51,7 +51,7 @@ function snapshot(inlined, maxChars) {
   const stack = [inlined ? document.body : document.documentElement];
   while (stack.length) {
     if (markup.length > room) return null;
-    const node = unmasked(stack.pop());
+    const node = unclobbered(stack.pop());
     if (typeof node === "string") markup += node;
     else if (node?.nodeType === Node.TEXT_NODE || node?.nodeType === Node.CDATA_SECTION_NODE) {
       markup += escapeText(node.data);

@@ -29,7 +29,7 @@ _SCRIPTS = "\n".join(
     files(__package__).joinpath(name).read_text("utf-8")
     for name in ("clock.js", "requests.js", "probe.js", "snapshot.js")
 )
-_EXPORTS = "{ isSelector, probe, scrollOn, restart, drawn, snapshot, frames }"
+_EXPORTS = "{ isSelector, probe, scrollScreens, restart, drawn, snapshot, frames }"
 _INIT_SCRIPT = f"(() => {{ 'use strict';\n{_SCRIPTS}\n{AGENT} = {_EXPORTS}; }})()"
 # Without this, the client hints beside the User-Agent would still say "HeadlessChrome".
 _VERSION = USER_AGENT.partition("Chrome/")[2].partition(".")[0]
@@ -119,7 +119,7 @@ class Tab:
             asyncio.gather(send("Storage.clearDataForOrigin", storage), send("Network.clearBrowserCookies"))
         )
         self.traffic.forget(keep=None)
-        self._proxy.start_over()
+        self._proxy.reset()
         self._forget_visit()
 
     async def check(self) -> None:

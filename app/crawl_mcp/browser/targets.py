@@ -23,7 +23,7 @@ class StepError(Exception):
 
 async def find_target(tab: Tab, step: Step, timeout_s: float) -> ElementHandle:
     give_up_at = time.monotonic() + timeout_s
-    while not (element := await _look_for(tab, step)):
+    while not (element := await _find_once(tab, step)):
         if time.monotonic() > give_up_at:
             what = "No visible field" if step.verb == "fill" else "Nothing visible"
             raise StepError(f"{what} has that text or label, or matches it as CSS. See `controls`.")
@@ -43,7 +43,7 @@ async def list_controls(tab: Tab, with_links: bool) -> list[str]:
     return others[:MAX_CONTROLS] + (links[:MAX_LINKS] if with_links else [])
 
 
-async def _look_for(tab: Tab, step: Step) -> ElementHandle | None:
+async def _find_once(tab: Tab, step: Step) -> ElementHandle | None:
     script = f"([step, exactly]) => {_CONTROLS}(step).find(exactly)"
     for exactly in (True, False):
         for frame in _frames(tab):

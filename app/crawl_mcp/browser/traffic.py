@@ -13,7 +13,7 @@ from playwright.async_api import Page, Request, WebSocket, Worker
 
 _CODE = ("document", "script", "stylesheet")
 _DATA = ("fetch", "xhr")
-# The customary names of endpoints that report on a visit or hold a line open.
+# The customary names of endpoints that collect analytics or serve long polls.
 _BACKGROUND_PATH = re.compile(
     r"(?<![a-z])(?:(?:long-?)?poll(?:ing)?|comet|subscribe|socket\.io|sockjs|signalr|heartbeat|keep-?alive"
     r"|ping|beacon|collect|telemetry)(?![a-z])",
@@ -44,7 +44,7 @@ class Traffic:
         self._page = page
         self._answered = asyncio.Event()
         self._fetched: set[str] = set()
-        self._fruitless: Counter[str] = Counter()
+        self._calls_without_text: Counter[str] = Counter()
         page.on("request", self._on_request)
         page.on("requestfinished", self._on_end)
         page.on("requestfailed", self._on_end)
@@ -62,20 +62,20 @@ class Traffic:
 
     def note_progress(self) -> None:
         """The page's text grew, so asking one endpoint over and over was not idle polling."""
-        self._fruitless.clear()
+        self._calls_without_text.clear()
 
     def restart(self) -> None:
-        """What is open by now has been waited for, and a repeated request is news again."""
+        """Before a step: open requests no longer count, and a repeated request is no longer taken for polling."""
         self.pending = {key: replace(request, kind=Kind.BACKGROUND) for key, request in self.pending.items()}
         self.restarted_at = time.monotonic()
         self._fetched.clear()
-        self._fruitless.clear()
+        self._calls_without_text.clear()
 
     def forget(self, keep: Request | None) -> None:
         """A new document has replaced the one that made these requests."""
         self.pending = {key: value for key, value in self.pending.items() if key is keep}
         self._fetched.clear()
-        self._fruitless.clear()
+        self._calls_without_text.clear()
 
     def _on_request(self, request: Request) -> None:
         if request.resource_type in _CODE:
@@ -102,7 +102,7 @@ class Traffic:
             self.arrived += 1
             self._answered.set()
         if ended and ended.kind is Kind.DATA:
-            self._fruitless[_endpoint(request)] += 1
+            self._calls_without_text[_endpoint(request)] += 1
             if request.method == "GET":
                 self._fetched.add(request.url)
 
@@ -110,7 +110,7 @@ class Traffic:
         endpoint = _endpoint(request)
         return (
             request.url in self._fetched
-            or self._fruitless[endpoint] >= 4
+            or self._calls_without_text[endpoint] >= 4
             or _BACKGROUND_PATH.search(urlsplit(endpoint).path) is not None
         )
 

@@ -12,6 +12,7 @@ from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import ReadRequest, Response
 from crawl_mcp.net.dial import Dialer
+from crawl_mcp.sessions.service import Sessions
 from crawl_mcp.settings import Settings
 
 if TYPE_CHECKING:
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 
 
 class Renderer:
-    def __init__(self, settings: Settings, dialer: Dialer) -> None:
+    def __init__(self, settings: Settings, dialer: Dialer, sessions: Sessions | None = None) -> None:
+        self._sessions = sessions
         self._settings = settings
         self._dialer = dialer
         self._executable = settings.browser

@@ -24,7 +24,8 @@ RUN HF_HUB_CACHE=/opt/models /opt/venv/bin/python -m crawl_mcp.answer.model_file
 FROM ${BASE_IMAGE}
 # Chromium's package asks for two sets of desktop tools that the headless shell never runs, and they
 # bring Mesa and LLVM with them. An empty package stands in for both. The Vulkan layer is a debugging aid.
-# Playwright's driver needs libatomic1.
+# Playwright's driver needs libatomic1. Tesseract's Latin model loses its word list, which takes 89 MB and
+# adds almost nothing to its accuracy.
 RUN mkdir -p /tmp/no-desktop/DEBIAN \
     && printf '%s\n' 'Package: no-desktop' 'Version: 1' 'Architecture: all' \
         'Maintainer: crawl-mcp contributors' 'Provides: x11-utils, xdg-utils' \
@@ -34,6 +35,12 @@ RUN mkdir -p /tmp/no-desktop/DEBIAN \
     && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates chromium-headless-shell fonts-liberation fonts-wqy-microhei libatomic1 python3 tini \
+        tesseract-ocr tesseract-ocr-chi-sim tesseract-ocr-chi-tra tesseract-ocr-script-latn \
+    && (cd /usr/share/tesseract-ocr/5/tessdata \
+        && combine_tessdata -u Latin.traineddata Latin. \
+        && rm Latin.lstm-word-dawg \
+        && combine_tessdata Latin. \
+        && rm Latin.lstm* Latin.version) \
     && apt-get clean \
     && rm -rf /usr/lib/chromium/libVkLayer_khronos_validation.so /var/lib/apt/lists/* /tmp/no-desktop* \
     && groupadd --gid 10001 crawl \

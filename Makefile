@@ -7,7 +7,7 @@ RUN_STAMP := .venv/.installed
 DEV_STAMP := .venv/.installed-dev
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock"
 
-.PHONY: soak train quality docs bench bench-wide snapshots answers help run install browser models test lint check engines format lock
+.PHONY: soak train quality docs bench bench-wide snapshots answers help run install browser models ocr test lint check engines format lock
 .NOTPARALLEL:
 
 help: ## List these commands
@@ -16,7 +16,7 @@ help: ## List these commands
 run: install ## Install what is missing and serve HTTP on 127.0.0.1:8001 (ARGS="--port 9000")
 	$(BIN)/crawl-mcp --http $(ARGS)
 
-install: $(RUN_STAMP) browser models ## Install the server into .venv, with a browser and its models
+install: $(RUN_STAMP) browser models ocr ## Install the server into .venv, with a browser, its model and Tesseract
 
 browser: $(RUN_STAMP)
 	@scripts/install browser
@@ -24,7 +24,10 @@ browser: $(RUN_STAMP)
 models: $(RUN_STAMP)
 	@scripts/install models
 
-test: $(DEV_STAMP) browser models ## Install what the tests need and run them (ARGS="-k robots")
+ocr:
+	@scripts/install ocr
+
+test: $(DEV_STAMP) browser models ocr ## Install what the tests need and run them (ARGS="-k robots")
 	@scripts/install test-tools
 	$(BIN)/pytest -n auto $(ARGS)
 

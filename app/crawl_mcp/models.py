@@ -82,6 +82,7 @@ class Document:
     incomplete: str | None = None  # one sentence on what is known to be missing, and what to try
     next_page_url: str | None = None  # of a list or an article that goes on
     canonical_url: str | None = None  # as the page declares it; see `list_links`
+    pages_for_ocr: tuple[int, ...] = ()  # those that OCR has yet to read, from 1; an image is page 1
 
     @property
     def is_empty(self) -> bool:

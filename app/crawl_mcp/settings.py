@@ -70,7 +70,9 @@ class Settings(BaseSettings):
     allow_origins: CommaList = Field(
         [], description="Web origins, besides the server's own and loopback, whose pages may call it."
     )
-    tools: CommaList = Field([], description="Tools to offer, such as `crawl_single,search_text`. Default: all.")
+    tools: CommaList = Field(
+        [], description="Tools to offer, such as `crawl_single,search_text`. Default: all."
+    )
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         "info", description="Least severe level written to stderr."
     )
@@ -89,7 +91,9 @@ class Settings(BaseSettings):
         "DNS. The proxy must then refuse private addresses itself.",
     )
     user_agent: str | None = Field(
-        None, pattern=r"^[ -~]{1,500}$", description="Name to go by on sites and in robots.txt, in place of a browser's."
+        None,
+        pattern=r"^[ -~]{1,500}$",
+        description="Name to go by on sites and in robots.txt, in place of a browser's.",
     )
     max_calls: int = Field(256, ge=1, description="Calls in flight at once. More are told to retry.")
     deadline_s: float = Field(50, gt=0, le=3600, description="Time per call. Most clients give up at 60.")
@@ -100,6 +104,7 @@ class Settings(BaseSettings):
         ge=1,
         description="Large pages turned into Markdown at once. Default: one per core, at most 4.",
     )
+    ocr: bool = Field(True, description="Read scanned PDF pages and text in images with Tesseract.")
     embedding_model: str | None = Field(
         None,
         description="Sentence model that ranks passages by meaning: a Hugging Face `owner/name@revision` or a "

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from crawl_mcp.errors import CrawlError
 
 ContentMode = Literal["main", "article", "full"]
 Method = Literal["fast_extract", "browser_fallback", "browser", "site_api"]
+RecordKind = Literal["auto", "items", "table", "product", "metadata"]
+Record = dict[str, Any]
+# What a page may say in place of its content, whatever its HTTP status.
+Notice = Literal["not_found", "denied", "crash", "consent"]
 
 DEFAULT_MIN_CONTENT_LENGTH = 200
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
@@ -35,12 +39,30 @@ class Response:
 
 
 @dataclass(frozen=True, slots=True)
+class RecordOptions:
+    kind: RecordKind = "auto"
+    selector: str | None = None  # each record's element
+    fields: tuple[tuple[str, str], ...] = ()  # a name, and a CSS selector inside that element
+    layout: str = ""  # `Records.layout` of the previous page, so that the same list is read on this one
+
+
+@dataclass(frozen=True, slots=True)
+class Records:
+    kind: RecordKind
+    rows: tuple[Record, ...] = ()
+    layout: str = ""  # identifies the list or table among others on the page
+    may_load_more: bool = False  # the markup suggests that a browser could load more rows
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class ExtractOptions:
     content: ContentMode = "main"
     selector: str | None = None
     links: bool = True
     # Listing every link of a page costs time that only site crawls and maps need to spend.
     list_links: bool = False
+    records: RecordOptions | None = None  # read the page's records in place of its text
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +83,9 @@ class Signals:
     unfilled: bool = False  # a frame, component or element whose text only a browser fills in
     challenge: bool = False  # a bot check
     login: bool = False  # a sign-in form that is the point of the page
+    notice: Notice | None = None  # an error message or consent wall that is the point of the page
     refresh_url: str | None = None  # where a prompt meta refresh leads
+    wrapped_url: str | None = None  # the PDF or API description that the page only displays
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,10 +107,11 @@ class Document:
     next_page_url: str | None = None  # of a list or an article that goes on
     canonical_url: str | None = None  # as the page declares it; see `list_links`
     pages_for_ocr: tuple[int, ...] = ()  # those that OCR has yet to read, from 1; an image is page 1
+    records: Records | None = None  # see `ExtractOptions.records`
 
     @property
     def is_empty(self) -> bool:
-        return not (self.image or self.markdown.strip())
+        return not (self.image or self.records or self.markdown.strip())
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +138,9 @@ class ReadRequest:
     headers: tuple[tuple[str, str], ...] = ()  # sent to the URL's own origin only
     max_age_s: float | None = None  # accept a stored copy this old, whatever the site says
     follow_up: bool = False  # another question about a page that may just have been rendered
+    paging: bool = False  # a further piece of a page, whose offsets were counted in the stored copy
+    # Which of `enhanced`, `headers` and `session` the caller's tool has, so that advice names no other.
+    parameters: tuple[str, ...] = ()
     session: str | None = field(default=None, repr=False)  # the id of a login kept by browse_page
     # In the browser: collect every row of virtual lists, and take up to this many more loads of a list,
     # by "load more" or by scrolling. `Response.incomplete` is None only if the list's end was reached.

@@ -29,6 +29,8 @@ from crawl_mcp.net.hosts import HostLimits
 from crawl_mcp.net.proxy import OutboundProxy
 from crawl_mcp.search.downloads import Downloads
 from crawl_mcp.search.service import Search
+from crawl_mcp.sessions.service import Sessions
+from crawl_mcp.sessions.store import SqliteSessionStore
 from crawl_mcp.settings import Settings
 from crawl_mcp.workers.pool import WorkerPool
 
@@ -49,6 +51,7 @@ class Services:
     embedder: Embedder
     ranker: Ranker
     presenter: Presenter
+    sessions: Sessions
     renderer: Renderer
     llm: Llm
     search: Search
@@ -65,14 +68,17 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
         own = stack.enter_async_context
         store: Store = MemoryStore(settings.cache_mb * 1_000_000)
         hosts, link = HostLimits(settings.per_host_limit), None
+        sessions = Sessions(SqliteSessionStore(settings.data_dir, settings.session_idle_s))
         if settings.redis_url:
             # The client takes a noticeable time to load, which a server on its own need not spend.
             from crawl_mcp.cache.redis_connection import RedisConnection
             from crawl_mcp.cache.redis_store import RedisStore
             from crawl_mcp.net.shared_hosts import SharedHostLimits
+            from crawl_mcp.sessions.redis_store import RedisSessionStore
 
             link = await own(aclosing(RedisConnection(settings.redis_url.get_secret_value())))
             store = RedisStore(link, settings.cache_mb * 1_000_000)
+            sessions = Sessions(RedisSessionStore(link, settings.session_idle_s))
             hosts = await own(aclosing(SharedHostLimits(settings.per_host_limit, link, settings.lease_s)))
         meter = meter or Meter()
         guard = AddressGuard(settings.allow_hosts)
@@ -87,7 +93,7 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
         presenter = Presenter(workers, ranker)
         http = await own(aclosing(HttpClient(guard, hosts, proxy)))
         llm = await own(aclosing(Llm(settings, store, workers)))
-        renderer = await own(aclosing(Renderer(settings, Dialer(guard, proxy))))
+        renderer = await own(aclosing(Renderer(settings, Dialer(guard, proxy), sessions)))
         reader = PageReader(PageLoader(guard, http, renderer, workers, hosts), PageCache(store), meter)
         robots = Robots(http)
         sitemaps = Sitemaps(http, workers, robots)
@@ -105,6 +111,7 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
             embedder=embedder,
             ranker=ranker,
             presenter=presenter,
+            sessions=sessions,
             renderer=renderer,
             llm=llm,
             search=await own(aclosing(Search(settings, store))),

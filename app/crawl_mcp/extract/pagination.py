@@ -1,0 +1,249 @@
+"""Finds the next page of a list or an article.
+
+Words for "next" help but are not needed: the number after the current one in a pager, or this page's URL with its
+page number raised by one, says the same in any language. The next post of a blog or chapter of a manual is another
+document, not a next page.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawl_mcp.extract.markdown.nodes import ancestors, attribute, plain_text
+from crawl_mcp.urls import is_route, resolve_link, without_section
+
+_NEXT_WORDS = (
+    "next|older|weiter|vor|nächste[rs]?|ältere|suivante?s?|siguientes?|pr[óo]xim[ao]|seguinte|successiv[ao]|avanti"
+    "|volgende|nästa|neste|næste|seuraava|następna|dalej|další|következő|sonraki|următoarea|επόμενη|далее|дальше"
+    "|впер[её]д|следующая|наступна|далі|التالي|التالية|הבא|بعدی|अगला|ถัดไป|berikutnya|selanjutnya|tiếp|sau|다음"
+    "|次へ?|[下后]一?[页頁]"
+)
+_PAGE_WORDS = (
+    "page|seite|p[áa]gina|sida|side|sivu|strona|sayfa|страница|сторінка|الصفحة|trang|페이지|の?ページへ?"
+)
+_LIST_WORDS = r"posts|entries|results|articles|stories|beiträge|\d+(?: \w+)?"
+_NEXT = re.compile(
+    rf"\W*(?:go to (?:the )?)?(?:(?:{_PAGE_WORDS}) )?(?:{_NEXT_WORDS}) ?(?:{_PAGE_WORDS}|{_LIST_WORDS})?\W*"
+)
+# Matched against a control's whole label. The browser's script uses it too, so it must be valid in JavaScript.
+LOAD_MORE_LABEL = re.compile(
+    r"(?:load|show|view|see) (?:\d+ )?(?:more|older|next)(?: [^ ]+){0,3}|more(?: results| items| posts| products)"
+    r"|(?:mehr|weitere)(?: [^ ]+)? (?:laden|anzeigen)|(?:voir|afficher|charger) plus(?: [^ ]+){0,2}"
+    r"|(?:ver|cargar|mostrar|carregar) m(?:ás|ais)(?: [^ ]+)?|(?:carica|mostra) altr[io](?: [^ ]+)?"
+    r"|meer (?:laden|tonen)|(?:toon|laad) meer|visa fler|pokaż więcej|(?:показать|загрузить) (?:ещ[её]|больше)"
+    r"|(?:点击)?(?:加载|查看|显示|載入)更多|もっと(?:見る|読み込む)|さらに(?:表示|読み込む)|더 ?보기",
+    re.IGNORECASE,
+)
+_SAYS_PAGE = re.compile(rf"{_PAGE_WORDS}|[页頁]")
+# Where a pager has both, the double arrow leads to the last page.
+_ARROWS = (frozenset("›>→⟩❯▶►▸〉＞"), frozenset({"»", ">>", "››"}))
+_NEXT_CLASS = re.compile(r"(?<![a-z])next(?!js)|Next|morelink")
+_PAGER_CLASS = re.compile(
+    r"pagina|pager|paging|page-?(?:nav|num|link|list|bar)|\bpages\b|\bpg\b", re.IGNORECASE
+)
+_CURRENT_CLASS = re.compile(r"current|active|selected|this-page|\b(?:on|cur)\b", re.IGNORECASE)
+_NUMBER = re.compile(rf"\W*(?:(?:{_PAGE_WORDS}) ?)?(\d{{1,6}})\W*")
+_PAGE_NAMES = "page|paged|pg|pagina|seite|strona|sayfa"
+_PAGE_PARAMETER = re.compile(
+    rf"(?:\w*[_-]|cur|current)?(?:{_PAGE_NAMES})(?:[_-]?(?:no|nr|num|number|index))?(?<!per.page)|pagen_\d"
+    r"|page\[number\]",
+    re.IGNORECASE,
+)
+_PAGE_IN_PATH = re.compile(
+    rf"(?<!comment)[/_-](?:{_PAGE_NAMES})[/_-]?(\d{{1,6}})(?=/|$|\.\w+$)", re.IGNORECASE
+)
+_PATH_ENDING = re.compile(r"(?:/(?:index|default))?\.\w{3,5}$|/$")
+_NUMBERING = re.compile(r"(?:[/_,-]p?)?\d+")
+_MAX_LABEL_CHARS = 40
+_MAX_CANDIDATES = 60
+
+
+class _Address(NamedTuple):
+    """A URL, with its page number taken out."""
+
+    host: str
+    path: str
+    query: frozenset[tuple[str, str]]
+    number: int | None
+
+    @classmethod
+    def of(cls, url: str) -> "_Address":
+        parts = urlsplit(url)
+        route = urlsplit(parts.fragment.lstrip("!/")) if is_route(parts.fragment) else None
+        path, query = (f"{parts.path}#/{route.path}", route.query) if route else (parts.path, parts.query)
+        numbers = _PAGE_IN_PATH.findall(path)
+        others = []
+        for name, value in parse_qsl(query):
+            if value.isdecimal() and len(value) < 7 and _PAGE_PARAMETER.fullmatch(name):
+                numbers.append(value)
+            else:
+                others.append((name, value))
+        path = _PATH_ENDING.sub("", _PAGE_IN_PATH.sub("", path))
+        host = (parts.hostname or "").removeprefix("www.")
+        return cls(host, path, frozenset(others), int(numbers[0]) if numbers else None)
+
+
+def next_page_url(tree: LexborHTMLParser, url: str, base: str) -> str | None:
+    """Needs the tree as it was parsed: tidying removes the icons and hidden labels of a pager."""
+    return next(_Pager(tree, url, base).candidates(), None)
+
+
+class _Pager:
+    def __init__(self, tree: LexborHTMLParser, url: str, base: str) -> None:
+        self._tree, self._url, self._base = tree, without_section(url), base
+        self._worded: list[LexborNode] = []
+        self._numbered: list[tuple[int, LexborNode]] = []
+        self._wordless: list[tuple[str, LexborNode]] = []
+        for link in tree.tags("a"):
+            label = link.text(strip=True, separator=" ").strip().lower()
+            if len(label) > _MAX_LABEL_CHARS:
+                continue
+            if len(label) < 3 and not label.isalnum():
+                self._wordless.append((label, link))
+            elif _NEXT.fullmatch(label):
+                self._worded.append(link)
+            elif number := _NUMBER.fullmatch(label):
+                self._numbered.append((int(number[1]), link))
+
+    def candidates(self) -> Iterator[str]:
+        """The strongest evidence first."""
+        for link in self._tree.css("[rel~=next]")[:_MAX_CANDIDATES]:
+            if (target := self._target(link)) and (self._is_same_list(target) or not self._has_title(link)):
+                yield target
+        yield from self._followed(self._worded)
+        for number, link in self._numbered[-10 * _MAX_CANDIDATES :]:
+            target = self._target(link) if self._follows_current(number, link) else None
+            if target and self._is_numbered_page(target, link):
+                yield target
+        yield from self._followed([link for _, link in self._wordless if _is_named_next(link)])
+        for link in self._tree.css("a[href*=page i]")[-_MAX_CANDIDATES:]:
+            if str((self._here.number or 1) + 1) in attribute(link, "href"):
+                target = self._target(link)
+                if target and _Address.of(target) == self._here._replace(number=(self._here.number or 1) + 1):
+                    yield target
+        for arrows in _ARROWS:
+            yield from self._followed([link for label, link in self._wordless if label in arrows])
+
+    @cached_property
+    def _here(self) -> _Address:
+        return _Address.of(self._url)
+
+    def _followed(self, links: list[LexborNode]) -> Iterator[str]:
+        """The targets of those links that say "next" and mean a page."""
+        for link in links[:_MAX_CANDIDATES]:
+            if target := self._target(link):
+                is_pager = _is_in_pager(link) or _SAYS_PAGE.search(link.text().lower())
+                if self._is_same_list(target) or (
+                    (is_pager or self._differs_by_number(target)) and not self._has_title(link)
+                ):
+                    yield target
+
+    def _target(self, link: LexborNode) -> str | None:
+        """Where an enabled link leads, if that is a later page of this site."""
+        href = attribute(link, "href").strip()
+        target = without_section(resolve_link(self._base, href) or "") if href else ""
+        if not target.startswith(("http://", "https://")) or target == self._url or _is_disabled(link):
+            return None
+        try:
+            there = _Address.of(target)
+        except ValueError:
+            return None
+        goes_back = there.number is not None and there.number <= (self._here.number or 0)
+        return None if there.host != self._here.host or goes_back or "comment-page" in target else target
+
+    def _is_same_list(self, target: str) -> bool:
+        there = _Address.of(target)
+        if there.path != self._here.path:
+            return False
+        # A changed value in the query may be the id of another article, but a new parameter is a position.
+        return there.number is not None or dict(there.query).keys() > dict(self._here.query).keys()
+
+    def _differs_by_number(self, target: str) -> bool:
+        there = _Address.of(target)
+        stems = {_NUMBERING.sub("", path).removesuffix("/index") for path in (there.path, self._here.path)}
+        return there.number is not None or len(stems) == 1
+
+    def _is_numbered_page(self, target: str, link: LexborNode) -> bool:
+        """Days of a calendar and shoe sizes are numbered too, but seldom from 1 with links to pages like this."""
+        if _is_in_pager(link) or _Address.of(target).number is not None:
+            return True
+        near = {node.mem_id for node in ancestors(link, 3)}
+        numbers = (
+            n for n, other in self._numbered if any(node.mem_id in near for node in ancestors(other, 2))
+        )
+        in_calendar = any(
+            "calendar" in attribute(node, "class") + (node.id or "") for node in ancestors(link, 5)
+        )
+        return self._differs_by_number(target) and not in_calendar and min(numbers) <= 2
+
+    def _follows_current(self, number: int, link: LexborNode) -> bool:
+        before = _previous_entry(link)
+        shown = before and _NUMBER.search(plain_text(before)[-_MAX_LABEL_CHARS:])
+        if before is None or not shown or int(shown[1]) != number - 1:
+            return False
+        other = before.css_first("a[href]") if before.is_element_node else None
+        if other is None or attribute(other, "href").startswith(("#", "javascript:")):
+            return True
+        is_marked = any(
+            attribute(node, "aria-current") not in ("", "false")
+            or _CURRENT_CLASS.search(attribute(node, "class"))
+            for node in (before, other)
+        )
+        return is_marked or resolve_link(self._base, attribute(other, "href")) == self._url
+
+    def _has_title(self, link: LexborNode) -> bool:
+        """Whether the page calls the link's target by a title, as it does another post or chapter."""
+        href = attribute(link, "href")
+        for other in (*self._tree.tags("link"), *self._tree.tags("a")):
+            if other.attrs.get("href") == href:
+                labels = (plain_text(other).lower(), attribute(other, "title").lower())
+                if any(_is_title(label) for label in labels):
+                    return True
+        return False
+
+
+def _is_title(label: str) -> bool:
+    is_pager_label = _NEXT.fullmatch(label) or _NUMBER.fullmatch(label) or label in ("more", "last")
+    is_about_pages = len(label) < 20 and _SAYS_PAGE.search(label)
+    return sum(map(str.isalpha, label)) > 3 and not (is_pager_label or is_about_pages)
+
+
+def _previous_entry(link: LexborNode) -> LexborNode | None:
+    """What stands before a link in its pager, past separators and out of the link's own wrappers."""
+    for node in (link, *ancestors(link, 2)):
+        before = node.prev
+        for _ in range(6):
+            if before is None:
+                break
+            if not before.is_comment_node and any(map(str.isalnum, before.text()[:200])):
+                return before
+            before = before.prev
+    return None
+
+
+def _is_named_next(link: LexborNode) -> bool:
+    """For a link that shows only an icon."""
+    attributes = link.attributes
+    icon = link.css_first("img[alt]")
+    labels = (attributes.get("aria-label"), attributes.get("title"), attribute(icon, "alt"))
+    return any(label and _NEXT.fullmatch(label.lower()) for label in labels) or bool(
+        _NEXT_CLASS.search(f"{attributes.get('class')} {attribute(link.parent, 'class')}")
+    )
+
+
+def _is_in_pager(link: LexborNode) -> bool:
+    return any(
+        _PAGER_CLASS.search(" ".join(attribute(node, name) for name in ("class", "id", "aria-label")))
+        for node in (link, *ancestors(link, 3))
+        if node.tag != "body"
+    )
+
+
+def _is_disabled(link: LexborNode) -> bool:
+    return attribute(link, "aria-disabled") == "true" or any(
+        name.endswith("disabled") for node in (link, link.parent) for name in attribute(node, "class").split()
+    )

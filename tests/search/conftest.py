@@ -13,7 +13,7 @@ from tests.support.server import serve
 def patient(monkeypatch):
     """A busy machine must not look like a slow engine."""
     monkeypatch.setattr(race, "HEDGE_S", 30)
-    monkeypatch.setattr(race, "PATIENCE_S", 30)
+    monkeypatch.setattr(race, "GRACE_S", 30)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawl_mcp.answer.budget import text_bytes
+from crawl_mcp.answer.budget import CONTEXT_BUDGET, Budget, text_bytes
 from crawl_mcp.search.dates import iso_date
 from crawl_mcp.search.hits import FIELDS, LINK_FIELD, merge, rank
 from crawl_mcp.search.regions import parse_region
@@ -63,7 +63,7 @@ def test_whatever_an_engine_sends_becomes_whole_hits(kind, data):
 def test_the_budget_holds_and_keeps_the_best_hits_with_their_urls_whole(sizes, letter):
     results = [{"href": "u" * url, "body": letter * body} for url, body in sizes]
     whole = {"count": len(results), "results": results}
-    shown = within_budget(whole, 8000)
+    shown = within_budget(whole, Budget(8000))
     assert text_bytes(shown) <= 8000
     assert ("trimmed" in shown) == (text_bytes(whole) > 8000)
     assert [hit["href"] for hit in shown["results"]] == [hit["href"] for hit in results[: shown["count"]]]
@@ -71,8 +71,8 @@ def test_the_budget_holds_and_keeps_the_best_hits_with_their_urls_whole(sizes, l
 
 
 def test_hits_are_dropped_before_the_entries_of_downloads():
-    entries = {"results": [{"url": "u" * 400}] * 100}
+    entries = {"results": [{"url": "u" * (CONTEXT_BUDGET.limit // 125)}] * 100}
     shown = within_budget({"search_results": entries | {"count": 100}, "download_results": entries})
     assert len(shown["download_results"]["results"]) == 100
     assert 10 <= shown["search_results"]["count"] < 100
-    assert text_bytes(shown) <= 50_000
+    assert text_bytes(shown) <= CONTEXT_BUDGET.limit

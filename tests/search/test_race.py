@@ -152,7 +152,7 @@ async def test_an_engine_that_blocks_is_rested(engines, server):
 
 
 async def test_a_rest_ends(engines, server, monkeypatch):
-    monkeypatch.setattr(health, "FIRST_REST_S", 0.01)
+    monkeypatch.setattr(health, "FIRST_COOLDOWN_S", 0.01)
     engines["duckduckgo", "videos"].status = 403
     assert not (await server.call("search_videos", query="tides"))["success"]
     engines["duckduckgo", "videos"].status = 200
@@ -163,7 +163,7 @@ async def test_a_rest_ends(engines, server, monkeypatch):
 @pytest.mark.parametrize("available", [10, 3, 0])
 async def test_a_hanging_engine_does_not_hold_up_the_answer(engines, server, monkeypatch, available):
     monkeypatch.setattr(race, "HEDGE_S", 0.05)
-    monkeypatch.setattr(race, "PATIENCE_S", 0.1)
+    monkeypatch.setattr(race, "GRACE_S", 0.1)
     # Waiting for the engine, or for the end of the search, would outlast the test.
     monkeypatch.setattr(Engine, "timeout_s", 600)
     monkeypatch.setattr("crawl_mcp.search.service.SEARCH_LIMIT_S", 600)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from crawl_mcp.answer.budget import text_bytes
+from crawl_mcp.answer.budget import CONTEXT_BUDGET, text_bytes
 from tests.support.engines import hit, hits
 from tests.support.site import PROSE, article
 
@@ -101,7 +101,7 @@ async def test_books(engines, server):
 async def test_snippets_are_cut_before_hits_are_dropped(engines, server):
     only(engines, "duckduckgo", "text", [hit(number, body="潮" * 2000) for number in range(50)])
     result = await server.call("search_text", query="tides", max_results=50)
-    assert 49_000 < text_bytes(result) <= 50_000
+    assert CONTEXT_BUDGET.limit - 1000 < text_bytes(result) <= CONTEXT_BUDGET.limit
     assert result["count"] == 50
     assert "50 texts were cut" in result["trimmed"]
 
@@ -129,5 +129,5 @@ async def test_reading_many_long_pages_stays_within_the_budget(engines, server, 
     site.page("*", article("Light", sections))
     only(engines, "duckduckgo", "news", [hit(n, url=site.url(f"/{n}"), body="x " * 2000) for n in range(20)])
     result = await server.call("search_news", query="foghorn", max_results=20, read=10)
-    assert text_bytes(result) <= 50_000
+    assert text_bytes(result) <= CONTEXT_BUDGET.limit
     assert [bool(found.get("passages")) for found in result["results"]] == [True] * 10 + [False] * 10

@@ -95,9 +95,9 @@ async def test_it_comes_first_and_the_others_stand_in(searxng, engines, start):
 async def test_the_service_searches_and_probes_without_mcp(searxng, engines):
     engines["bing", "images"].status = 429
     async with open_services(Settings(searxng_url=searxng.url)) as services:
-        findings = await services.search.find(SearchRequest("books", "tides"), Deadline(30))
+        results = await services.search.find(SearchRequest("books", "tides"), Deadline(30))
         probes = await services.search.probe(SearchRequest("images", "tides"))
-    assert len(findings.hits) == 10
+    assert len(results.hits) == 10
     assert [(probe.engine, len(probe.hits), probe.error and probe.error.code) for probe in probes] == [
         ("searxng", 10, None),
         ("duckduckgo", 10, None),

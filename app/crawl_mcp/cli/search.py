@@ -22,18 +22,18 @@ async def run(args: Namespace, settings: Settings) -> Exit:
     query = tool_arguments(FilteredArguments, args, query=" ".join(args.words)).to_query(args.kind)
     try:
         async with aclosing(Search(settings, MemoryStore(0))) as search:
-            findings = await search.find(query, Deadline(settings.deadline_s))
+            results = await search.find(query, Deadline(settings.deadline_s))
     except CrawlError as error:
         if args.json:
             say_json(failure_object(query, error))
         raise
 
     if args.json:
-        say_json(search_object(query, findings))
+        say_json(search_object(query, results))
     else:
-        for hit in findings.hits:
+        for hit in results.hits:
             about = " · ".join(str(hit[name]) for name in _ABOUT if hit.get(name))
             say(f"{hit['title']}\n{hit[LINK_FIELD[query.kind]]}\n{about}".rstrip() + "\n\n")
-        if remark := findings.shortfall or (not findings.hits and "No hits."):
+        if remark := results.warning or (not results.hits and "No hits."):
             warn(remark)
-    return Exit.PARTIAL if findings.shortfall else Exit.OK
+    return Exit.PARTIAL if results.warning else Exit.OK

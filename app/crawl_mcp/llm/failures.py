@@ -1,4 +1,4 @@
-"""What a provider's refusal means. Providers disagree on status codes, so their words count too."""
+"""What a provider's error reply means. Providers disagree on status codes, so their words count too."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class TransientError(LlmError):
     """The same request may pass later."""
 
 
-def refusal(status: int, body: str, model: str, model_variable: str, with_image: bool) -> LlmError:
+def error_for_reply(status: int, body: str, model: str, model_variable: str, with_image: bool) -> LlmError:
     """`body` must be free of the key already."""
     said = f"HTTP {status}: {_provider_message(body)}".removesuffix(": ")
     body = f"{said} {body}"  # the message decoded, and the codes beside it

@@ -16,7 +16,7 @@ from crawl_mcp.llm.failures import (
     PromptTooLongError,
     RejectedError,
     TransientError,
-    refusal,
+    error_for_reply,
 )
 from crawl_mcp.llm.schema import Schema
 
@@ -61,7 +61,7 @@ class Provider:
             if model not in self._fixed_temperature:
                 request["temperature"] = 0
             try:
-                text = await self._send_patiently(model, request)
+                text = await self._send_with_retries(model, request)
             except RejectedError as error:
                 if "temperature" in request and "temperature" in error.message.lower():
                     self._fixed_temperature.add(model)
@@ -71,7 +71,7 @@ class Provider:
                 self._refused_formats[schema_key] = step
                 return text
 
-    async def _send_patiently(self, model: Model, request: dict[str, Any]) -> str:
+    async def _send_with_retries(self, model: Model, request: dict[str, Any]) -> str:
         backoffs = iter(_BACKOFF_S)
         while True:
             retry_after = ""
@@ -125,7 +125,7 @@ class Provider:
                 ) from None
             # A short key is a local server's placeholder, and hiding it would garble the message.
             safe = body.replace(self._key, "[key]") if len(self._key) >= 8 else body
-            raise refusal(status, safe[:4000], model.name, model.variable, with_image) from None
+            raise error_for_reply(status, safe[:4000], model.name, model.variable, with_image) from None
 
         if not with_image and _was_truncated(messages, tokens_read):
             raise PromptTooLongError

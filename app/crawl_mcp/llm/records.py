@@ -37,10 +37,10 @@ def read_records(reply: str, schema: Schema) -> list[Any]:
             if not own_field or (len(value) == 1 and wrapped):
                 value = inner
         records += value if isinstance(value, list) else [value]
-    return [_without_unknowns(record, schema) for record in records]
+    return [_without_nulls(record, schema) for record in records]
 
 
-def _without_unknowns(record: Any, schema: Schema) -> Any:
+def _without_nulls(record: Any, schema: Schema) -> Any:
     """Models write null for an optional field that the page does not give."""
     if isinstance(record, dict) and schema.get("type") == "array":
         schema = schema["items"] if isinstance(schema.get("items"), dict) else {}
@@ -55,11 +55,11 @@ def _without_unknowns(record: Any, schema: Schema) -> Any:
 
 
 def join_parts(parts: list[list[Any]]) -> list[Any]:
-    """A record that a cut divided is made whole again. Nothing else is merged, so nothing is lost."""
+    """Concatenates the parts' records, merging only a record that was split between two parts."""
     records: list[Any] = []
     for part in parts:
         if records and part and isinstance(part[0], dict) and _agree(records[-1], part[0]):
-            records[-1] = overlay(records[-1], part[0])
+            records[-1] = merge_records(records[-1], part[0])
             part = part[1:]
         records += part
     return records
@@ -72,10 +72,10 @@ def _agree(first: Any, second: Any) -> bool:
     return lists or first in _BLANKS or second in _BLANKS or first == second
 
 
-def overlay(first: Any, second: Any) -> Any:
-    """Lists are joined, gaps are filled, and where the two differ the first stands."""
+def merge_records(first: Any, second: Any) -> Any:
+    """Joins lists and fills blank fields. Where the two differ, the first wins."""
     if isinstance(first, dict) and isinstance(second, dict):
-        return {name: overlay(first.get(name), second.get(name)) for name in first | second}
+        return {name: merge_records(first.get(name), second.get(name)) for name in first | second}
     if isinstance(first, list) and isinstance(second, list):
         return first + [item for item in second if item not in first]
     return second if first in _BLANKS and second is not None else first

@@ -12,9 +12,9 @@ _DEFINITIONS = ("$defs", "definitions")
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class Violation:
     text: str
-    overfull: bool = False  # a list holds too many items, or one twice
+    too_many_items: bool = False  # a list holds too many items, or one twice
 
     def __str__(self) -> str:
         return self.text
@@ -30,7 +30,7 @@ def checked_schema(sent: object) -> Schema:
     if not isinstance(sent, dict):
         raise ValueError("`schema` must be a JSON Schema object")
     try:
-        schema = sent if _is_schema(sent) else _from_sketch(sent)
+        schema = sent if _is_schema(sent) else _from_example(sent)
         if not isinstance(schema.get("$schema", ""), str):
             raise ValueError("`schema` has a `$schema` that is not text")
         validator_for(schema, Draft202012Validator).check_schema(schema)
@@ -61,15 +61,15 @@ def _is_schema(sent: Schema) -> bool:
     )
 
 
-def _from_sketch(sketch: object) -> Schema:
+def _from_example(example: object) -> Schema:
     """People often write `{"name": "string", "tags": ["a topic"]}`, which as a schema would allow anything."""
-    if isinstance(sketch, dict):
-        if _is_schema(sketch):
-            return sketch
-        return {"type": "object", "properties": {name: _from_sketch(part) for name, part in sketch.items()}}
-    if isinstance(sketch, list):
-        return {"type": "array", "items": _from_sketch(sketch[0]) if sketch else {}}
-    return {"type": [sketch, "null"]} if sketch in _TYPES[:-1] else {"description": str(sketch)}
+    if isinstance(example, dict):
+        if _is_schema(example):
+            return example
+        return {"type": "object", "properties": {name: _from_example(part) for name, part in example.items()}}
+    if isinstance(example, list):
+        return {"type": "array", "items": _from_example(example[0]) if example else {}}
+    return {"type": [example, "null"]} if example in _TYPES[:-1] else {"description": str(example)}
 
 
 def _references(node: object) -> Iterator[str]:
@@ -118,7 +118,7 @@ def _rebased(node: Any, path: str) -> Any:
     return moved
 
 
-def faults(schema: Schema, values: list[Any]) -> list[Fault | None]:
+def violations(schema: Schema, values: list[Any]) -> list[Violation | None]:
     """Why each value does not fit, or None. Run it in a worker: a caller's `pattern` may never finish."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
@@ -129,9 +129,9 @@ def faults(schema: Schema, values: list[Any]) -> list[Fault | None]:
     try:
         errors = [best_match(validator.iter_errors(value)) for value in values]
     except RecursionError:
-        return [Fault("the schema refers to itself without end")] * len(values)
+        return [Violation("the schema refers to itself without end")] * len(values)
     return [
-        Fault(f"{error.json_path}: {error.message[:200]}", error.validator in ("maxItems", "uniqueItems"))
+        Violation(f"{error.json_path}: {error.message[:200]}", error.validator in ("maxItems", "uniqueItems"))
         if error
         else None
         for error in errors

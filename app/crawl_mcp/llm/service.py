@@ -1,4 +1,4 @@
-"""The way in to the LLM: cached, joined and bounded by the call's deadline."""
+"""The LLM service. It caches answers, joins identical requests and keeps to the call's deadline."""
 
 import asyncio
 import base64
@@ -17,7 +17,7 @@ from crawl_mcp.llm.config import LlmConfig
 from crawl_mcp.llm.failures import LlmError
 from crawl_mcp.llm.provider import Message, Model, Provider
 from crawl_mcp.llm.schema import Schema
-from crawl_mcp.llm.step import Step
+from crawl_mcp.llm.step import LlmStep
 from crawl_mcp.models import Image
 from crawl_mcp.settings import Settings
 from crawl_mcp.workers.pool import WorkerPool
@@ -37,6 +37,7 @@ class Llm:
     def __init__(self, settings: Settings, store: Store, workers: WorkerPool) -> None:
         key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         self.enabled = bool(key)
+        self.vision_problem = None if key else NO_KEY
         self._provider = Provider(settings.base_url, key)
         self._text_model = Model(settings.text_model, "CRAWL_MCP_TEXT_MODEL")
         self._vision_model = Model(settings.vision_model, "CRAWL_MCP_VISION_MODEL")
@@ -47,9 +48,9 @@ class Llm:
         self._single_flight: SingleFlight[dict[str, Any]] = SingleFlight()
 
     async def process(
-        self, config: LlmConfig, markdown: str, deadline: Deadline, turns: asyncio.Semaphore
+        self, config: LlmConfig, markdown: str, deadline: Deadline, slots: asyncio.Semaphore
     ) -> dict[str, Any]:
-        """The keys to add to a page object. Never raises. `turns` bounds the requests to the provider."""
+        """The keys to add to a page object. Never raises. `slots` bounds the requests to the provider."""
         if not self.enabled:
             return {"llm_skipped": NO_KEY}
         if not markdown.strip():
@@ -59,7 +60,7 @@ class Llm:
             if stored := await self._answers.get(key):
                 return stored
             async with deadline.sooner_by(_MARGIN_S).enforce():
-                return await self._single_flight.run(key, lambda: self._answer(key, config, markdown, turns))
+                return await self._single_flight.run(key, lambda: self._answer(key, config, markdown, slots))
         except CrawlError as error:
             if error.code is ErrorCode.DEADLINE:
                 error = deadline.error(
@@ -89,21 +90,21 @@ class Llm:
             return await self._provider.complete(model, [{"role": "user", "content": content}])
 
     async def _answer(
-        self, key: str, config: LlmConfig, markdown: str, turns: asyncio.Semaphore
+        self, key: str, config: LlmConfig, markdown: str, slots: asyncio.Semaphore
     ) -> dict[str, Any]:
         replies: dict[str, str] = {}
 
         async def ask(messages: list[Message], schema: Schema | None) -> str:
             reply_key = self._key(self._text_model, messages)
             if (reply := await self._replies.get(reply_key)) is None:
-                async with turns:
+                async with slots:
                     reply = replies[reply_key] = await self._provider.complete(
                         self._text_model, messages, schema
                     )
             return reply
 
         try:
-            keys = await Step(ask, self._workers, config, self._part_chars).run(markdown)
+            keys = await LlmStep(ask, self._workers, config, self._part_chars).run(markdown)
         except asyncio.CancelledError:
             # A long page may need more than one call's time. The next call starts from these.
             for reply_key, reply in replies.items():

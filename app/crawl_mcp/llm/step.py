@@ -11,8 +11,8 @@ from crawl_mcp.llm.config import LlmConfig
 from crawl_mcp.llm.failures import CutOffError, LlmError, PromptTooLongError
 from crawl_mcp.llm.parts import halve, split
 from crawl_mcp.llm.provider import Message
-from crawl_mcp.llm.records import join_parts, json_values, overlay, read_records
-from crawl_mcp.llm.schema import Fault, Schema, envelope, faults, for_a_part, is_list
+from crawl_mcp.llm.records import join_parts, json_values, merge_records, read_records
+from crawl_mcp.llm.schema import Schema, Violation, envelope, for_a_part, is_list, violations
 from crawl_mcp.workers.pool import WorkerPool
 
 T = TypeVar("T")
@@ -20,11 +20,11 @@ Ask = Callable[[list[Message], Schema | None], Awaitable[str]]
 
 MAX_PARTS = 50
 _MIN_PART_CHARS = 1500
-# A model that rambles is cut off however little it is given, and each attempt is paid for.
+# Some models overrun their output limit on any input, so halving the part must stop early.
 _MAX_CUT_OFFS = 2
 
 
-class Step:
+class LlmStep:
     def __init__(self, ask: Ask, workers: WorkerPool, config: LlmConfig, part_chars: int) -> None:
         self._ask = ask
         self._workers = workers
@@ -57,7 +57,7 @@ class Step:
                     raise
             return await self._each_part(work, halve(text), count)
 
-        return [result for results in await _all(map(attempt, parts)) for result in results]
+        return [result for results in await _gather_or_cancel(map(attempt, parts)) for result in results]
 
     async def _summary(self, parts: list[str]) -> str:
         instruction = self._config.instruction
@@ -78,7 +78,9 @@ class Step:
             if len(answers) == 2:
                 raise
         middle = len(answers) // 2
-        return await self._combine(await _all(map(self._combine, (answers[:middle], answers[middle:]))))
+        return await self._combine(
+            await _gather_or_cancel(map(self._combine, (answers[:middle], answers[middle:])))
+        )
 
     async def _data(self, schema: Schema, parts: list[str]) -> dict[str, Any]:
         found = await self._each_part(
@@ -90,14 +92,14 @@ class Step:
         else:
             records = [record for record in join_parts(found) if record != {}]
             one_each = len(records) > 1 and all(len(part) <= 1 for part in found)
-            if one_each and await self._are_one_thing(records):
-                records = [reduce(overlay, records)]
+            if one_each and await self._describe_one_thing(records):
+                records = [reduce(merge_records, records)]
         if not records:
             return {"llm_error": "The model found nothing on the page that fits the schema."}
 
         if len(found) > 1:
-            records = await self._thinned(schema, records)
-        problems = await self._workers.run(faults, schema, records)
+            records = await self._reselect_long_lists(schema, records)
+        problems = await self._workers.run(violations, schema, records)
         valid = [record for record, problem in zip(records, problems, strict=True) if not problem]
         keys: dict[str, Any] = {"llm_data": valid[0]} if valid else {}
         if len(valid) > 1:
@@ -110,27 +112,29 @@ class Step:
             )
         return keys
 
-    async def _thinned(self, schema: Schema, records: list[Any]) -> list[Any]:
+    async def _reselect_long_lists(self, schema: Schema, records: list[Any]) -> list[Any]:
         """The top five of each part make more than five, so the model chooses again from among them."""
 
-        async def thin(record: Any, fault: Fault | None) -> Any:
-            if not (fault and fault.overfull):
+        async def reselect(record: Any, violation: Violation | None) -> Any:
+            if not (violation and violation.too_many_items):
                 return record
             chosen = await self._extract(schema, json.dumps(record, ensure_ascii=False), is_part=False)
             return (chosen if is_list(schema) else next(iter(chosen), None)) or record
 
-        return await _all(map(thin, records, await self._workers.run(faults, schema, records)))
+        return await _gather_or_cancel(
+            map(reselect, records, await self._workers.run(violations, schema, records))
+        )
 
     async def _extract(self, schema: Schema, text: str, is_part: bool) -> list[Any]:
         wrapped = envelope(schema)
         messages = prompts.extract(self._config.instruction, wrapped, text, is_part)
         reply = await self._ask(messages, wrapped)
-        records, fault = await self._judge(reply, schema)
-        if fault:
-            repaired, _ = await self._judge(
-                await self._ask(prompts.repair(messages, reply, fault), wrapped), schema
+        records, violation = await self._validate(reply, schema)
+        if violation:
+            repaired, _ = await self._validate(
+                await self._ask(prompts.repair(messages, reply, violation), wrapped), schema
             )
-            # A repair that drops records has mended nothing.
+            # A repaired reply with fewer records would lose data, so the first reply is kept.
             if repaired is not None and len(repaired) >= len(records or ()):
                 records = repaired
         if records is None:
@@ -139,26 +143,26 @@ class Step:
             )
         return records
 
-    async def _judge(self, reply: str, schema: Schema) -> tuple[list[Any] | None, str | None]:
+    async def _validate(self, reply: str, schema: Schema) -> tuple[list[Any] | None, str | None]:
         try:
             records = read_records(reply, schema)
         except (ValueError, RecursionError) as error:
             return None, f"it is not valid JSON ({error})"
-        problems = await self._workers.run(faults, schema, [records] if is_list(schema) else records)
+        problems = await self._workers.run(violations, schema, [records] if is_list(schema) else records)
         named = [f"record {number} at {problem}" for number, problem in enumerate(problems, 1) if problem]
         return records, "; ".join(named[:5]) or None
 
-    async def _are_one_thing(self, records: list[Any]) -> bool:
-        """The model only judges. Code does the merging, so that no item of a list can go missing."""
-        glimpses = "\n".join(json.dumps(record, ensure_ascii=False)[:400] for record in records[:8])
-        reply = await self._ask(prompts.same_thing(glimpses), prompts.SAME_THING_SCHEMA)
+    async def _describe_one_thing(self, records: list[Any]) -> bool:
+        """Asks the model whether the records belong together. Code merges them, so that no item is lost."""
+        samples = "\n".join(json.dumps(record, ensure_ascii=False)[:400] for record in records[:8])
+        reply = await self._ask(prompts.same_thing(samples), prompts.SAME_THING_SCHEMA)
         try:
             return json_values(reply) == [{"same": True}]
         except ValueError:
             return False
 
 
-async def _all(work: Iterable[Awaitable[T]]) -> list[T]:
+async def _gather_or_cancel(work: Iterable[Awaitable[T]]) -> list[T]:
     """Like `gather`, but the first failure stops the rest, which would be paid for in vain."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:

@@ -5,80 +5,80 @@ from typing import TYPE_CHECKING
 
 from cachetools import TTLCache
 
-from crawl_mcp.search.engine import Batch, Engine
+from crawl_mcp.search.engine import Engine, ResultPage
 from crawl_mcp.search.query import Kind, SearchRequest
-from crawl_mcp.search.threads import Threads
+from crawl_mcp.search.threads import DaemonThreads
 
 if TYPE_CHECKING:
     from crawl_mcp.search.ddgs_scraper import Scraper
 
 _THREADS_PER_ENGINE = 24
-# Every engine fills a page with more than this, so one with fewer saves asking for the next.
+# A full page has more hits than this on every engine, so a shorter page is the last.
 _FULL_PAGE_HITS = 5
 _COMMON = frozenset({"region", "safesearch", "timelimit"})
 _TIME = frozenset({"timelimit"})
 
 
 @dataclass(frozen=True, slots=True)
-class Abilities:
+class Capabilities:
     name: str
     filters: frozenset[str]
     timelimits: str = "dwmy"
 
 
 # In order of preference. Startpage is second because Yahoo's index is DuckDuckGo's.
-_ENGINES: dict[Kind, tuple[Abilities, ...]] = {
+_ENGINES: dict[Kind, tuple[Capabilities, ...]] = {
     "text": (
-        Abilities("duckduckgo", _COMMON),
-        Abilities("startpage", _COMMON),
+        Capabilities("duckduckgo", _COMMON),
+        Capabilities("startpage", _COMMON),
         # Yahoo's longest period is a month.
-        Abilities("yahoo", _TIME, "dwm"),
-        Abilities("wikipedia", frozenset({"region"})),
+        Capabilities("yahoo", _TIME, "dwm"),
+        Capabilities("wikipedia", frozenset({"region"})),
     ),
     "news": (
-        Abilities("duckduckgo", _COMMON),
+        Capabilities("duckduckgo", _COMMON),
         # For a day ddgs asks Bing for an hour, and for a year a month.
-        Abilities("bing", _TIME | {"region"}, "wm"),
-        Abilities("yahoo", _TIME, "dwm"),
+        Capabilities("bing", _TIME | {"region"}, "wm"),
+        Capabilities("yahoo", _TIME, "dwm"),
     ),
     "images": (
-        Abilities("duckduckgo", _COMMON | {"size", "color", "type_image", "layout"}),
-        Abilities("bing", _TIME),
+        Capabilities("duckduckgo", _COMMON | {"size", "color", "type_image", "layout"}),
+        Capabilities("bing", _TIME),
     ),
-    "videos": (Abilities("duckduckgo", _COMMON),),
+    "videos": (Capabilities("duckduckgo", _COMMON),),
 }
 
 
 def ddgs_engines(kind: Kind, proxy: str | None) -> list[Engine]:
-    return [DdgsEngine(abilities, proxy) for abilities in _ENGINES.get(kind, ())]
+    return [DdgsEngine(capabilities, proxy) for capabilities in _ENGINES.get(kind, ())]
 
 
 class DdgsEngine(Engine):
-    def __init__(self, abilities: Abilities, proxy: str | None) -> None:
-        self.name = abilities.name
+    def __init__(self, capabilities: Capabilities, proxy: str | None) -> None:
+        self.name = capabilities.name
         self.last_resort = self.name == "wikipedia"
-        self._abilities = abilities
+        self._capabilities = capabilities
         self._proxy = proxy
-        # Its own, so that an engine that hangs takes no threads from the others.
-        self._threads = Threads(_THREADS_PER_ENGINE)
-        # Kept for their open connections, and by filter, as engines remember filters in cookies.
+        # Each engine has its own threads, so that one that hangs cannot starve the others.
+        self._threads = DaemonThreads(_THREADS_PER_ENGINE)
+        # Scrapers are reused for their connections. The key is the filters, which engines keep in cookies.
         self._idle: TTLCache[object, Scraper] = TTLCache(maxsize=8, ttl=60)
 
-    def honours(self, query: SearchRequest) -> bool:
-        abilities = self._abilities
-        return query.filters <= abilities.filters and (query.timelimit or "") in abilities.timelimits
+    def supports(self, query: SearchRequest) -> bool:
+        capabilities = self._capabilities
+        return query.filters <= capabilities.filters and (query.timelimit or "") in capabilities.timelimits
 
-    async def fetch(self, query: SearchRequest, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> ResultPage:
         key = (query.region, query.safesearch, query.timelimit)
         idle = self._idle.pop(key, None)
 
-        def scrape() -> tuple["Scraper", Batch]:
+        def scrape() -> tuple["Scraper", ResultPage]:
             # Importing ddgs takes 100 ms, which neither start-up nor the event loop should spend.
             from crawl_mcp.search.ddgs_scraper import Scraper
 
             scraper = idle or Scraper(query.kind, self.name, self._proxy, self.timeout_s)
             hits = scraper.search(query, page)
-            return scraper, Batch(hits, last=len(hits) < _FULL_PAGE_HITS)
+            return scraper, ResultPage(hits, last=len(hits) < _FULL_PAGE_HITS)
 
         self._idle[key], batch = await self._threads.run(scrape)
         return batch

@@ -1,4 +1,4 @@
-"""One ddgs engine, with its requests mended and its results left undamaged.
+"""Runs one ddgs engine, correcting its requests and skipping its lossy clean-up of results.
 
 This reaches below the public API of ddgs, which cannot tell blocked from empty, so its version is pinned.
 """
@@ -14,18 +14,18 @@ from ddgs.results import BaseResult
 
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.search.engine import unreadable
+from crawl_mcp.search.engine_client import EngineClient, build_client
 from crawl_mcp.search.hits import LINK_FIELD
 from crawl_mcp.search.query import PERIODS, Hit, Kind, SearchRequest
 from crawl_mcp.search.regions import NO_REGION
-from crawl_mcp.search.wire import Wire, build_client
 
-# They would percent-decode URLs and delete whatever stands in angle brackets.
+# ddgs's normalisers percent-decode URLs and delete any text in angle brackets.
 BaseResult._normalizers = {}
 
 _DUCKDUCKGO_SAFESEARCH = {"on": "1", "moderate": "-1", "off": "-2"}
 # DuckDuckGo takes `!word` and a leading backslash as orders to go to another site.
 _DUCKDUCKGO_COMMAND = re.compile(r'(?<!\S)![^\s"]+|^\\[^\s"]+')
-_CLICK_COUNTER = re.compile(
+_CLICK_TRACKER = re.compile(
     r"(?:https?:)?//(?:duckduckgo\.com/l/\?(?:.*&)?uddg=([^&]+)|[\w.]+\.yahoo\.com/.*?/RU=(.+?)(?:/R[KS]=|$))"
 )
 _ADVERT = re.compile(
@@ -40,22 +40,22 @@ class Scraper:
         self._name = name
         engine_class: Any = ENGINES[kind][name]
         self._engine = build_client(lambda: engine_class(proxy=proxy, timeout=timeout_s))
-        self._wire = Wire(self._engine.http_client.client)
-        self._engine.http_client = self._wire
+        self._client = EngineClient(self._engine.http_client.client)
+        self._engine.http_client = self._client
 
     def search(self, query: SearchRequest, page: int) -> list[Hit]:
         try:
             found = self._ask(query, page)
         except CrawlError:
             raise
-        except Exception as error:  # The parsers raise whatever an unexpected page leads them into.
-            self._wire.check_not_walled()
+        except Exception as error:  # ddgs's parsers raise all kinds of errors on an unexpected page.
+            self._client.check_not_challenged()
             raise unreadable() from error
         link = LINK_FIELD[query.kind]
-        hits = [self._mend(query.kind, vars(result)) for result in found]
+        hits = [self._clean(query.kind, vars(result)) for result in found]
         hits = [hit for hit in hits if hit[link] and not _ADVERT.match(hit[link])]
         if not hits:
-            self._wire.check_not_walled()
+            self._client.check_not_challenged()
         return hits
 
     def _ask(self, query: SearchRequest, page: int) -> list[BaseResult]:
@@ -81,20 +81,20 @@ class Scraper:
                 arguments["region"] = region.code if region else NO_REGION
                 arguments["query"] = _DUCKDUCKGO_COMMAND.sub(r'"\g<0>"', query.text)
             case "bing", "news":
-                arguments["page"] = page - 1  # Counted from 1, it skips the ten best.
+                arguments["page"] = page - 1  # ddgs counts Bing's pages from 0.
             case "bing", "images":
                 arguments["timelimit"] = query.timelimit and PERIODS[query.timelimit]
         payload: dict[str, str] = self._engine.build_payload(**arguments)
         if (self._name, query.kind) == ("duckduckgo", "text"):
             payload |= {"kl": arguments["region"], "kp": _DUCKDUCKGO_SAFESEARCH[query.safesearch]}
-        # ddgs cannot leave the locale out, so it was given one.
+        # ddgs requires a locale, so the placeholder is removed again when no region was asked for.
         locale = () if region else ("qsr", "cc", "setlang")
         return {name: value for name, value in payload.items() if name not in locale}
 
-    def _mend(self, kind: Kind, hit: Hit) -> Hit:
+    def _clean(self, kind: Kind, hit: Hit) -> Hit:
         link = str(hit[LINK_FIELD[kind]] or "")
-        counted = _CLICK_COUNTER.match(link)
-        hit[LINK_FIELD[kind]] = unquote(counted[1] or counted[2]) if counted else link
+        tracked = _CLICK_TRACKER.match(link)
+        hit[LINK_FIELD[kind]] = unquote(tracked[1] or tracked[2]) if tracked else link
         match self._name, kind:
             case "duckduckgo", "news":
                 hit |= {field: _from_markup(str(hit[field] or "")) for field in ("title", "body")}

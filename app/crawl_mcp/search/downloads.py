@@ -30,7 +30,7 @@ EXTENSIONS = {
 _RECORDS = ".records"
 _ID = re.compile(r"[0-9a-f]{32}")
 _FILE_NAME = re.compile(r"img_(\d{1,9})\.\w+")
-# So that the quota also bounds a flood of tiny files.
+# Each file counts as at least one disk block, so that the quota also limits tiny files.
 _BLOCK_BYTES = 4096
 
 
@@ -135,7 +135,7 @@ class Downloads:
 
 
 def _claim_name(folder: Path, number: int, extension: str) -> Path:
-    """Exclusive creation settles who has a name, also between processes and where hard links are missing."""
+    """Reserves the next free name by exclusive creation, which is safe across processes."""
     taken = _numbers_in(folder)
     while True:
         path = folder / f"img_{number:03}.{extension}"

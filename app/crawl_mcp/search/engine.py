@@ -9,16 +9,16 @@ from crawl_mcp.net.retry import retry_after_s
 from crawl_mcp.search.query import Hit, SearchRequest
 
 # DuckDuckGo sends its bot check with 202.
-_REFUSALS = frozenset({202, 403, 418, 429})
+_BLOCKED_STATUSES = frozenset({202, 403, 418, 429})
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class ResultPage:
     """One page of an engine's results."""
 
     hits: list[Hit]
     last: bool = False  # known to be the last; otherwise only the next page tells
-    gap: str | None = None  # what the engine says is missing from it
+    warning: str | None = None  # what the engine says is missing from it
 
 
 class Engine(ABC):
@@ -28,16 +28,16 @@ class Engine(ABC):
     last_resort = False
 
     @abstractmethod
-    def honours(self, query: SearchRequest) -> bool:
+    def supports(self, query: SearchRequest) -> bool:
         """Whether it would apply every filter of the query."""
 
     @abstractmethod
-    async def fetch(self, query: SearchRequest, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> ResultPage:
         """Pages count from 1. A `CrawlError`'s message continues a sentence that starts with `name`."""
 
 
 class BlockedError(CrawlError):
-    """The engine turned this server away, and should be left alone for a while."""
+    """The engine refused this server, and should not be asked again for a while."""
 
     def __init__(self, how: str, wait_s: float | None = None) -> None:
         super().__init__(ErrorCode.SEARCH_BLOCKED, f"blocked the request ({how})")
@@ -45,7 +45,7 @@ class BlockedError(CrawlError):
 
 
 def check_status(status: int, headers: Mapping[str, str]) -> None:
-    if status in _REFUSALS:
+    if status in _BLOCKED_STATUSES:
         raise BlockedError(f"HTTP {status}", retry_after_s(headers))
     if status != 200:
         raise CrawlError(ErrorCode.HTTP_ERROR, f"answered HTTP {status}")

@@ -9,55 +9,57 @@ from dataclasses import dataclass
 import structlog
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.search.engine import Batch, BlockedError, Engine, timed_out, unreadable
+from crawl_mcp.search.engine import BlockedError, Engine, ResultPage, timed_out, unreadable
 from crawl_mcp.search.query import SearchRequest
 
 log = structlog.get_logger()
 
-FIRST_REST_S = 15
-LONGEST_REST_S = 600
-_DOUBT_S = 60
+FIRST_COOLDOWN_S = 15
+MAX_COOLDOWN_S = 600
+_DEMOTED_S = 60
 
 
 @dataclass
-class _Record:
-    rest_s: float = 0
-    resting_until: float = 0
-    doubted_until: float = 0
+class _State:
+    cooldown_s: float = 0
+    blocked_until: float = 0
+    demoted_until: float = 0
 
 
-class Health:
-    """An engine that blocks is rested, for twice as long each time. One that times out is asked last."""
+class EngineHealth:
+    """An engine that blocks us gets a cooldown, which doubles each time. One that times out is asked last."""
 
     def __init__(self) -> None:
-        self._records: defaultdict[Engine, _Record] = defaultdict(_Record)
+        self._states: defaultdict[Engine, _State] = defaultdict(_State)
 
     def in_order(self, engines: list[Engine]) -> list[Engine]:
         now = time.monotonic()
-        return sorted(engines, key=lambda engine: self._records[engine].doubted_until > now)
+        return sorted(engines, key=lambda engine: self._states[engine].demoted_until > now)
 
-    async def ask(self, engine: Engine, query: SearchRequest, page: int) -> Batch | CrawlError:
-        record = self._records[engine]
-        if (left_s := record.resting_until - time.monotonic()) > 0:
+    async def ask(self, engine: Engine, query: SearchRequest, page: int) -> ResultPage | CrawlError:
+        state = self._states[engine]
+        if (left_s := state.blocked_until - time.monotonic()) > 0:
             message = f"blocked an earlier request and is left alone for another {math.ceil(left_s)} s"
             return CrawlError(ErrorCode.SEARCH_BLOCKED, message)
         outcome = await attempt(engine, query, page)
         now = time.monotonic()
-        if record.resting_until > now:
-            # Requests that were sent together are refused together, which counts once.
+        if state.blocked_until > now:
+            # Concurrent requests are all refused at once, and must not each double the cooldown.
             return outcome
-        if isinstance(outcome, Batch):
-            record.rest_s = record.doubted_until = 0
+        if isinstance(outcome, ResultPage):
+            state.cooldown_s = state.demoted_until = 0
         elif isinstance(outcome, BlockedError):
-            record.rest_s = min(max(2 * record.rest_s, FIRST_REST_S, outcome.wait_s or 0), LONGEST_REST_S)
-            record.resting_until = now + record.rest_s
+            state.cooldown_s = min(
+                max(2 * state.cooldown_s, FIRST_COOLDOWN_S, outcome.wait_s or 0), MAX_COOLDOWN_S
+            )
+            state.blocked_until = now + state.cooldown_s
         elif outcome.code is ErrorCode.TIMEOUT:
-            record.doubted_until = now + _DOUBT_S
+            state.demoted_until = now + _DEMOTED_S
         return outcome
 
 
-async def attempt(engine: Engine, query: SearchRequest, page: int) -> Batch | CrawlError:
-    """One request within the engine's time limit. However it fails, the other engines go on."""
+async def attempt(engine: Engine, query: SearchRequest, page: int) -> ResultPage | CrawlError:
+    """One request within the engine's time limit. Failures are returned, so that the other engines go on."""
     try:
         async with asyncio.timeout(engine.timeout_s):
             return await engine.fetch(query, page)

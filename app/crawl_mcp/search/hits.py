@@ -42,10 +42,10 @@ Ranking = dict[str, Hit]
 
 
 def rank(kind: Kind, engine: str, found: Iterable[Hit]) -> Ranking:
-    """Every field present and of one type. What has no web address is not a hit."""
+    """Gives each hit all the fields of its kind, and drops hits with no valid URL."""
     ranking: Ranking = {}
     for raw in found:
-        hit = {field: _tidy(field, raw.get(field)) for field in FIELDS[kind]} | {"engine": engine}
+        hit = {field: _normalise(field, raw.get(field)) for field in FIELDS[kind]} | {"engine": engine}
         try:
             ranking.setdefault(page_key(parse_url(hit[LINK_FIELD[kind]])), hit)
         except CrawlError:
@@ -54,7 +54,7 @@ def rank(kind: Kind, engine: str, found: Iterable[Hit]) -> Ranking:
 
 
 def merge(rankings: Iterable[Ranking]) -> list[Hit]:
-    """Where engines share a hit, the earlier engine's stands and the later ones fill its blanks."""
+    """Reciprocal rank fusion. A shared hit keeps the first engine's fields, and later ones fill its blanks."""
     merged: Ranking = {}
     scores: defaultdict[str, float] = defaultdict(float)
     for ranking in rankings:
@@ -64,7 +64,7 @@ def merge(rankings: Iterable[Ranking]) -> list[Hit]:
     return [merged[key] for key in sorted(merged, key=lambda key: -scores[key])]
 
 
-def _tidy(field: str, value: Any) -> Any:
+def _normalise(field: str, value: Any) -> Any:
     if field in ("images", "statistics"):
         entries = value.items() if isinstance(value, dict) else ()
         return {

@@ -5,9 +5,9 @@ from typing import Any
 from pydantic_core import from_json
 
 from crawl_mcp import __version__
-from crawl_mcp.search.engine import Batch, Engine
+from crawl_mcp.search.engine import Engine, ResultPage
 from crawl_mcp.search.query import Hit, SearchRequest
-from crawl_mcp.search.threads import Threads
+from crawl_mcp.search.threads import DaemonThreads
 
 _SITE = "https://openlibrary.org"
 _FIELDS = (
@@ -23,29 +23,29 @@ class OpenLibrary(Engine):
     def __init__(self, proxy: str | None) -> None:
         self._proxy = proxy
         # Open Library allows only a few requests a second.
-        self._threads = Threads(3)
+        self._threads = DaemonThreads(3)
 
-    def honours(self, query: SearchRequest) -> bool:
+    def supports(self, query: SearchRequest) -> bool:
         return query.filters <= {"region"}
 
-    async def fetch(self, query: SearchRequest, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> ResultPage:
         params = {"q": query.text, "fields": _FIELDS, "limit": str(query.max_results), "page": str(page)}
         if query.region:
             params["lang"] = query.region.language
         works = await self._threads.run(lambda: self._get(params))
-        return Batch([_hit(work) for work in works], last=len(works) < query.max_results)
+        return ResultPage([_hit(work) for work in works], last=len(works) < query.max_results)
 
     def _get(self, params: dict[str, str]) -> Any:
         # The client of the ddgs engines, so that one proxy and one set of certificates serve all search.
         import primp
 
-        from crawl_mcp.search.wire import Wire, build_client
+        from crawl_mcp.search.engine_client import EngineClient, build_client
 
         headers = {"User-Agent": f"crawl-mcp/{__version__}", "Accept": "application/json"}
-        wire = Wire(
+        client = EngineClient(
             build_client(lambda: primp.Client(proxy=self._proxy, timeout=self.timeout_s, headers=headers))
         )
-        return from_json(wire.request("GET", f"{_SITE}/search.json", params=params).content)["docs"]
+        return from_json(client.request("GET", f"{_SITE}/search.json", params=params).content)["docs"]
 
 
 def _hit(work: dict[str, Any]) -> Hit:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from crawl_mcp.errors import CrawlError
 from crawl_mcp.search.regions import Region
 
 Kind = Literal["text", "news", "images", "videos", "books"]
@@ -26,7 +27,7 @@ class SearchRequest:
 
     @property
     def filters(self) -> frozenset[str]:
-        """What an engine has to honour. Moderate is not among them: it is what engines do unasked."""
+        """The filters that an engine must support. Moderate safesearch is every engine's default."""
         chosen = {
             "region": self.region,
             "safesearch": self.safesearch != "moderate",
@@ -37,8 +38,12 @@ class SearchRequest:
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class SearchResults:
     hits: list[Hit]
     engines: list[str]  # those that answered
-    shortfall: str | None = None  # why there may be more to find than this
+    warning: str | None = None  # why there may be more to find than this
     cached: bool = False
+
+
+class SearchFailedError(CrawlError):
+    """No engine gave an answer."""

@@ -1,4 +1,4 @@
-"""One search across several engines: who is asked when, and what the answers add up to."""
+"""Runs one search as hedged requests to several engines, and merges their answers."""
 
 import asyncio
 import time
@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.search.engine import Batch, Engine, timed_out
+from crawl_mcp.search.engine import Engine, ResultPage, timed_out
 from crawl_mcp.search.hits import Ranking, merge, rank
-from crawl_mcp.search.query import Findings, SearchRequest
+from crawl_mcp.search.query import SearchFailedError, SearchRequest, SearchResults
 
 # After this long with no reply, the next engine is asked as well.
 HEDGE_S = 0.7
 # Once there is an answer to give, a request has this long, or twice what the slowest reply took.
-PATIENCE_S = 1.2
+GRACE_S = 1.2
 _MAX_PAGES = 15
 
 _ADVICE = {
@@ -26,7 +26,7 @@ _ADVICE = {
     ErrorCode.NO_ENGINE: "Drop a filter, or add a back end to CRAWL_MCP_SEARCH_BACKENDS.",
 }
 
-Reply = asyncio.Task[Batch | CrawlError]
+Reply = asyncio.Task[ResultPage | CrawlError]
 Ask = Callable[[Engine, SearchRequest, int], Reply]
 
 
@@ -43,26 +43,26 @@ class Race:
         self._engines = engines
         self._ask = ask
         self._ends_at = time.monotonic() + limit_s
-        self._waiting = deque(sorted(engines, key=lambda engine: engine.last_resort))
-        self._open: dict[Reply, _Request] = {}
+        self._unasked = deque(sorted(engines, key=lambda engine: engine.last_resort))
+        self._pending: dict[Reply, _Request] = {}
         self._rankings: dict[Engine, Ranking] = {}
         self._failures: dict[Engine, CrawlError] = {}
-        self._wait_s = PATIENCE_S
+        self._wait_s = GRACE_S
 
-    async def run(self) -> Findings:
+    async def run(self) -> SearchResults:
         while self._found() < self._query.max_results and time.monotonic() < self._ends_at:
             if self._next_engine_at() <= time.monotonic():
-                self._send(self._waiting.popleft(), 1)
+                self._send(self._unasked.popleft(), 1)
             wake_at = min(self._next_engine_at(), self._give_up_at())
-            if not self._open or self._give_up_at() <= time.monotonic():
+            if not self._pending or self._give_up_at() <= time.monotonic():
                 break
             done, _ = await asyncio.wait(
-                self._open, timeout=wake_at - time.monotonic(), return_when=asyncio.FIRST_COMPLETED
+                self._pending, timeout=wake_at - time.monotonic(), return_when=asyncio.FIRST_COMPLETED
             )
             for reply in done:
-                self._receive(self._open.pop(reply), reply.result())
-        self._failures |= {request.engine: timed_out() for request in self._open.values()}
-        return self._conclude()
+                self._receive(self._pending.pop(reply), reply.result())
+        self._failures |= {request.engine: timed_out() for request in self._pending.values()}
+        return self._results()
 
     def _found(self) -> int:
         return len(set().union(*self._broad_answers()))
@@ -71,28 +71,28 @@ class Race:
         return [ranking for engine, ranking in self._rankings.items() if not engine.last_resort]
 
     def _next_engine_at(self) -> float:
-        if not self._waiting or (self._waiting[0].last_resort and self._rankings):
+        if not self._unasked or (self._unasked[0].last_resort and self._rankings):
             return float("inf")
-        return max((request.sent_at + HEDGE_S for request in self._open.values()), default=0)
+        return max((request.sent_at + HEDGE_S for request in self._pending.values()), default=0)
 
     def _give_up_at(self) -> float:
-        # One empty answer may come from a page that is no longer understood, so it takes two.
+        # One empty answer may only mean that the engine's markup changed, so two engines must agree.
         answers = self._broad_answers()
         if not (any(answers) or len(answers) > 1):
             return self._ends_at
-        newest = max((request.sent_at for request in self._open.values()), default=0)
+        newest = max((request.sent_at for request in self._pending.values()), default=0)
         return min(self._ends_at, newest + self._wait_s)
 
     def _send(self, engine: Engine, page: int) -> None:
-        self._open[self._ask(engine, self._query, page)] = _Request(engine, page, time.monotonic())
+        self._pending[self._ask(engine, self._query, page)] = _Request(engine, page, time.monotonic())
 
-    def _receive(self, request: _Request, outcome: Batch | CrawlError) -> None:
+    def _receive(self, request: _Request, outcome: ResultPage | CrawlError) -> None:
         engine = request.engine
         if isinstance(outcome, CrawlError):
             self._failures[engine] = outcome
             return
-        if outcome.gap:
-            self._failures[engine] = CrawlError(ErrorCode.HTTP_ERROR, outcome.gap)
+        if outcome.warning:
+            self._failures[engine] = CrawlError(ErrorCode.HTTP_ERROR, outcome.warning)
         self._wait_s = max(self._wait_s, 2 * (time.monotonic() - request.sent_at))
         ranking = self._rankings.setdefault(engine, {})
         page = rank(self._query.kind, engine.name, outcome.hits)
@@ -107,7 +107,7 @@ class Race:
         ):
             self._send(engine, request.page + 1)
 
-    def _conclude(self) -> Findings:
+    def _results(self) -> SearchResults:
         answered = [engine for engine in self._engines if engine in self._rankings]
         broad = [engine for engine in answered if not engine.last_resort]
         hits = merge(self._rankings[engine] for engine in broad or answered)[: self._query.max_results]
@@ -117,10 +117,10 @@ class Race:
         if not (broad or hits):
             codes = {error.code for error in failures.values()}
             code = next((code for code in _ADVICE if code in codes), ErrorCode.BROKEN_RESPONSE)
-            raise CrawlError(code, f"The search failed: {_listed(failures)}. {_ADVICE[code]}")
+            raise SearchFailedError(code, f"The search failed: {_listed(failures)}. {_ADVICE[code]}")
         faults = {name: error for name, error in failures.items() if error.code is not ErrorCode.NO_ENGINE}
         short = faults and (len(hits) < self._query.max_results or not broad)
-        return Findings(
+        return SearchResults(
             hits,
             [engine.name for engine in broad or answered],
             f"There may be more to find: {_listed(faults)}." if short else None,

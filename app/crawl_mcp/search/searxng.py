@@ -11,7 +11,7 @@ from yarl import URL
 
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.net.client import split_credentials
-from crawl_mcp.search.engine import Batch, Engine, check_status, unreachable
+from crawl_mcp.search.engine import Engine, ResultPage, check_status, unreachable
 from crawl_mcp.search.query import PERIODS, Hit, Kind, SearchRequest
 
 _SAFESEARCH = {"off": "0", "moderate": "1", "on": "2"}
@@ -31,10 +31,10 @@ class Searxng(Engine):
         self._session = session
         self._config: TTLCache[str, Any] = TTLCache(maxsize=1, ttl=300)
 
-    def honours(self, query: SearchRequest) -> bool:
+    def supports(self, query: SearchRequest) -> bool:
         return not query.image_filters
 
-    async def fetch(self, query: SearchRequest, page: int) -> Batch:
+    async def fetch(self, query: SearchRequest, page: int) -> ResultPage:
         region = query.region
         params = {
             "q": _COMMAND.sub(r'"\g<0>"', query.text),
@@ -50,12 +50,12 @@ class Searxng(Engine):
         silent = ", ".join(f"{name}: {reason}" for name, reason in reply.get("unresponsive_engines") or ())[
             :300
         ]
-        gap = f"got no answer from its engines ({silent})" if silent else None
-        if gap and not reply["results"]:
+        warning = f"got no answer from its engines ({silent})" if silent else None
+        if warning and not reply["results"]:
             raise CrawlError(
-                ErrorCode.SEARCH_BLOCKED if _REFUSAL.search(silent) else ErrorCode.HTTP_ERROR, gap
+                ErrorCode.SEARCH_BLOCKED if _REFUSAL.search(silent) else ErrorCode.HTTP_ERROR, warning
             )
-        return Batch([_hit(query.kind, result) for result in reply["results"]], gap=gap)
+        return ResultPage([_hit(query.kind, result) for result in reply["results"]], warning=warning)
 
     async def _sources(self, query: SearchRequest) -> dict[str, str]:
         """SearXNG also asks engines that ignore a filter, unless it is told which ones to ask."""

@@ -10,11 +10,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-class Threads:
+class DaemonThreads:
     """Unlike a `ThreadPoolExecutor`'s, these threads do not keep the process alive while a request hangs."""
 
     def __init__(self, size: int) -> None:
-        self._turns = asyncio.Semaphore(size)
+        self._slots = asyncio.Semaphore(size)
 
     async def run(self, function: Callable[[], T]) -> T:
         loop = asyncio.get_running_loop()
@@ -27,10 +27,10 @@ class Threads:
             except Exception as error:
                 outcome.set_exception(error)
             finally:
-                # The turn lasts as long as the thread, not as long as its caller waits.
+                # The slot is held until the thread ends, even if its caller has stopped waiting.
                 with suppress(RuntimeError):  # The loop has closed.
-                    loop.call_soon_threadsafe(self._turns.release)
+                    loop.call_soon_threadsafe(self._slots.release)
 
-        await self._turns.acquire()
+        await self._slots.acquire()
         threading.Thread(target=work, name="search", daemon=True).start()
         return await asyncio.wrap_future(outcome)

@@ -5,9 +5,9 @@ from functools import partial
 from crawl_mcp.answer.budget import CONTEXT_BUDGET, text_bytes
 from crawl_mcp.answer.page_object import Json
 from crawl_mcp.crawl.passages import read_passages
-from crawl_mcp.errors import CrawlError
 from crawl_mcp.search.hits import LINK_FIELD
-from crawl_mcp.search.query import Kind, SearchRequest
+from crawl_mcp.search.images import ImageSearch
+from crawl_mcp.search.query import Kind, SearchFailedError, SearchRequest
 from crawl_mcp.tools.search_arguments import (
     BookArguments,
     FilteredArguments,
@@ -15,12 +15,12 @@ from crawl_mcp.tools.search_arguments import (
     ReadingArguments,
     SearchArguments,
 )
-from crawl_mcp.tools.search_images import process_images
+from crawl_mcp.tools.search_images import images_object
 from crawl_mcp.tools.search_results import failure_object, search_object, within_budget
 from crawl_mcp.tools.tool import AnyTool, Call, Reply, Tool
 
 # The hits leave this much of the budget to each page that is read.
-_BYTES_PER_READ = 3000
+_BYTES_PER_READ = 2500
 
 
 async def search(kind: Kind, args: SearchArguments, call: Call) -> Reply:
@@ -30,7 +30,7 @@ async def search(kind: Kind, args: SearchArguments, call: Call) -> Reply:
 async def search_and_read(kind: Kind, args: ReadingArguments, call: Call) -> Reply:
     found = await _find(args.to_query(kind), call)
     reads = min(args.read, len(found["results"]))
-    shown = within_budget(found, CONTEXT_BUDGET.limit - reads * _BYTES_PER_READ)
+    shown = within_budget(found, CONTEXT_BUDGET.less(reads * _BYTES_PER_READ))
     if hits := shown["results"][:reads]:
         services = call.services
         urls = [hit[LINK_FIELD[kind]] for hit in hits]
@@ -46,19 +46,19 @@ async def search_and_read(kind: Kind, args: ReadingArguments, call: Call) -> Rep
 
 
 async def search_images(args: ImageArguments, call: Call) -> Reply:
-    # First, so that a bad folder is refused before any engine is asked.
-    folder = await call.services.downloads.open_folder(args.output_dir) if args.download else None
-    shown = await _find(args.to_query("images"), call)
-    if shown["success"]:
-        urls = [hit["image"] for hit in shown["search_results"]["results"][: args.download_count or None]]
-        shown |= await process_images(urls, folder, args, call)
-    return Reply(within_budget(shown))
+    request, services = args.to_image_request(), call.services
+    images = ImageSearch(services.search, services.http, services.workers, services.llm, services.downloads)
+    try:
+        results = await images.run(request, call.deadline, call.progress)
+    except SearchFailedError as error:
+        return Reply(failure_object(request.search, error))
+    return Reply(within_budget(images_object(request, results)))
 
 
 async def _find(query: SearchRequest, call: Call) -> Json:
     try:
         return search_object(query, await call.services.search.find(query, call.deadline))
-    except CrawlError as error:
+    except SearchFailedError as error:
         return failure_object(query, error)
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from crawl_mcp.search.images import ImageRequest
 from crawl_mcp.search.query import PERIODS, Kind, SafeSearch, SearchRequest, TimeLimit
 from crawl_mcp.search.regions import NO_REGION, parse_region
 from crawl_mcp.tools.arguments import Arguments
@@ -95,3 +96,15 @@ class ImageArguments(FilteredArguments):
         DEFAULT_ANALYSIS_PROMPT, max_length=20_000, description="What to ask of each image."
     )
     analyze_concurrent: int = Field(3, ge=1, le=100, description="Analyses at once.")
+
+    def to_image_request(self) -> ImageRequest:
+        prompt = self.analysis_prompt.strip()
+        if prompt in ("", DEFAULT_ANALYSIS_PROMPT):
+            prompt = f"{DEFAULT_ANALYSIS_PROMPT}\nSearch query: {self.query}"
+        return ImageRequest(
+            self.to_query("images"),
+            output_dir=self.output_dir if self.download else None,
+            prompt=prompt if self.analyze else None,
+            limit=self.download_count or None,
+            analyses_at_once=self.analyze_concurrent,
+        )

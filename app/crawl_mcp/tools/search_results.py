@@ -1,16 +1,17 @@
-"""Searches as callers see them, within the budget."""
+"""Search results as callers see them, fitted to the budget."""
 
-from bisect import bisect_left
-from collections.abc import Callable
+from copy import deepcopy
 
-from crawl_mcp.answer.budget import CONTEXT_BUDGET, text_bytes
+from crawl_mcp.answer.budget import CONTEXT_BUDGET, Budget, fair_shares
 from crawl_mcp.answer.page_object import Json
 from crawl_mcp.errors import CrawlError
-from crawl_mcp.search.query import Findings, SearchRequest
+from crawl_mcp.search.query import SearchRequest, SearchResults
 
 _PROSE = frozenset({"title", "body", "description", "info", "author", "analysis"})
-# Cut shorter, a snippet no longer says what its page is about.
+# A snippet shorter than this no longer says what its page is about.
 _SHORTEST_CHARS = 120
+# Hits after this many are dropped before the entries of downloads, which are the only way to their files.
+_TOP_HITS = 10
 
 
 def failure_object(query: SearchRequest, error: CrawlError) -> Json:
@@ -23,61 +24,71 @@ def failure_object(query: SearchRequest, error: CrawlError) -> Json:
     return shown if query.kind == "images" else shown | {"results": []}
 
 
-def search_object(query: SearchRequest, findings: Findings) -> Json:
-    shown: Json = {"success": True, "query": query.text, "engines": findings.engines}
-    if findings.shortfall:
-        shown |= {"partial": True, "warning": findings.shortfall}
-    if findings.cached:
+def search_object(query: SearchRequest, results: SearchResults) -> Json:
+    shown: Json = {"success": True, "query": query.text, "engines": results.engines}
+    if results.warning:
+        shown |= {"partial": True, "warning": results.warning}
+    if results.cached:
         shown["cached"] = True
-    # Copies, as joined searches share their findings.
-    listing = {"count": len(findings.hits), "results": [dict(hit) for hit in findings.hits]}
+    # The hits are copied because identical searches in flight share them.
+    listing = {"count": len(results.hits), "results": [dict(hit) for hit in results.hits]}
     return shown | ({"search_results": listing} if query.kind == "images" else listing)
 
 
-def within_budget(shown: Json, limit: int = CONTEXT_BUDGET.limit) -> Json:
-    """Long texts are shortened first. Entries go, from the end, only if that is not enough."""
-    if text_bytes(shown) <= limit:
-        return shown
+def within_budget(whole: Json, budget: Budget = CONTEXT_BUDGET) -> Json:
+    """Shortens long texts, and drops entries from the end only if that is not enough."""
+    if budget.cost(whole) <= budget.limit:
+        return whole
+    shown = deepcopy(whole)
+    hits = shown.get("search_results", shown)
+    listings = [hits, *(shown[name] for name in ("download_results", "analysis_results") if name in shown)]
+    candidates = sorted(
+        (
+            ((listing is hits and position >= _TOP_HITS, position), listing, entry)
+            for listing in listings
+            for position, entry in enumerate(listing["results"])
+        ),
+        key=lambda candidate: candidate[0],
+    )
+    for listing in listings:
+        listing["results"] = []
+    room = budget.less(budget.cost(shown | {"trimmed": _trimmed_note(9999, 9999)}))
 
-    def largest(low: int, high: int, build: Callable[[int], Json]) -> int:
-        too_large = bisect_left(range(low + 1, high + 1), True, key=lambda n: text_bytes(build(n)) > limit)
-        return low + too_large
-
-    most = len(shown.get("search_results", shown)["results"])
-    # A download's entry is the only way to its file, so the hits go before those entries do.
-    entries = largest(0, most, lambda n: _cut(shown, _SHORTEST_CHARS, min(n, 10), n))
-    hits = largest(min(entries, 10), entries, lambda n: _cut(shown, _SHORTEST_CHARS, n, entries))
-    chars = largest(_SHORTEST_CHARS, limit, lambda n: _cut(shown, n, hits, entries))
-    return _cut(shown, chars, hits, entries)
+    kept = candidates[: room.count_fitting(_shortest(entry) for _, _, entry in candidates)]
+    for _, listing, entry in kept:
+        listing["results"].append(entry)
+    for listing in listings:
+        if "count" in listing:
+            listing["count"] = len(listing["results"])
+    shortened = _shorten_texts([entry for _, _, entry in kept], room)
+    return shown | {"trimmed": _trimmed_note(shortened, len(candidates) - len(kept))}
 
 
-def _cut(shown: Json, chars: int, hits: int, entries: int) -> Json:
-    shortened = dropped = 0
+def _long_texts(entry: Json) -> list[str]:
+    return [name for name in entry if name in _PROSE and len(entry[name]) > _SHORTEST_CHARS]
 
-    def shorten(name: str, value: object) -> object:
-        nonlocal shortened
-        if name in _PROSE and isinstance(value, str) and len(value) > chars:
+
+def _shortest(entry: Json) -> Json:
+    return entry | {name: entry[name][:_SHORTEST_CHARS] + "…" for name in _long_texts(entry)}
+
+
+def _shorten_texts(entries: list[Json], room: Budget) -> int:
+    """Shares the spare room among the long texts, in place. Returns how many had to be cut."""
+    spare = room.limit - room.cost([_shortest(entry) for entry in entries])
+    texts = [(entry, name) for entry in entries for name in _long_texts(entry)]
+    tails = [entry[name][_SHORTEST_CHARS:] for entry, name in texts]
+    shares = fair_shares([room.cost(tail) - room.cost("") for tail in tails], spare)
+    shortened = 0
+    for (entry, name), tail, share in zip(texts, tails, shares, strict=True):
+        if (chars := room.chars_within(tail, share)) < len(tail):
+            entry[name] = entry[name][: _SHORTEST_CHARS + chars] + "…"
             shortened += 1
-            return value[: chars - 1] + "…"
-        return value
+    return shortened
 
-    def listing(whole: Json, keep: int) -> Json:
-        nonlocal dropped
-        kept = [
-            {name: shorten(name, value) for name, value in entry.items()} for entry in whole["results"][:keep]
-        ]
-        dropped += len(whole["results"]) - len(kept)
-        return whole | {"results": kept} | ({"count": len(kept)} if "count" in whole else {})
 
-    limits = {"search_results": hits, "download_results": entries, "analysis_results": entries}
-    if "results" in shown:
-        cut = listing(shown, hits)
-    else:
-        cut = shown | {name: listing(shown[name], keep) for name, keep in limits.items() if name in shown}
+def _trimmed_note(shortened: int, dropped: int) -> str:
     losses = [
-        *([f"{shortened} texts were cut to {chars} characters"] if shortened else []),
+        *([f"{shortened} texts were cut short"] if shortened else []),
         *([f"{dropped} entries were left off the end"] if dropped else []),
     ]
-    return cut | {
-        "trimmed": f"To fit a model's context, {' and '.join(losses)}. Ask for fewer, or narrow the query."
-    }
+    return f"To fit a model's context, {' and '.join(losses)}. Ask for fewer, or narrow the query."

@@ -13,12 +13,14 @@ from crawl_mcp.search.engine import BlockedError, check_status, timed_out, unrea
 T = TypeVar("T")
 
 _MAX_REDIRECTS = 5
-_WALL_ADDRESS = re.compile(r"captcha|consent|guce\.", re.IGNORECASE)
-_WALL_MARKUP = re.compile(r"""\b(?:id|class|action)=["'][^"'<>]{0,200}(?:captcha|anomaly|challenge-form)""")
+_CHALLENGE_URL = re.compile(r"captcha|consent|guce\.", re.IGNORECASE)
+_CHALLENGE_MARKUP = re.compile(
+    r"""\b(?:id|class|action)=["'][^"'<>]{0,200}(?:captcha|anomaly|challenge-form)"""
+)
 
 
 def build_client(build: Callable[[], T]) -> T:
-    """Building a client fails only over its settings."""
+    """Calls `build`, and reports a failure as the bad proxy or certificate setting that it must be."""
     try:
         return build()
     except primp.BuilderError:
@@ -26,8 +28,8 @@ def build_client(build: Callable[[], T]) -> T:
         raise CrawlError(ErrorCode.CONNECT_FAILED, message) from None
 
 
-class Wire:
-    """Stands in for the HTTP client of a ddgs engine. One thread uses it at a time."""
+class EngineClient:
+    """Replaces the HTTP client of a ddgs engine. One thread uses it at a time."""
 
     def __init__(self, client: primp.Client) -> None:
         client.follow_redirects = False
@@ -45,7 +47,7 @@ class Wire:
             # This client is not guarded, so it never leaves the engine's own domain.
             if target.scheme != "https" or _domain(target) != home:
                 raise BlockedError("a redirect to another site")
-            if _WALL_ADDRESS.search(f"{target.host}{target.path}"):
+            if _CHALLENGE_URL.search(f"{target.host}{target.path}"):
                 raise BlockedError("a bot check or consent page")
             url = str(target)
             options.pop("params", None)
@@ -53,9 +55,9 @@ class Wire:
                 method, options = "GET", {}
         raise unreadable()
 
-    def check_not_walled(self) -> None:
+    def check_not_challenged(self) -> None:
         """For a reply in which nothing was found: a bot check can come with status 200."""
-        if _WALL_MARKUP.search(self._last_body):
+        if _CHALLENGE_MARKUP.search(self._last_body):
             raise BlockedError("a bot check")
 
     def _send(self, method: str, url: str, options: dict[str, Any]) -> primp.Response:

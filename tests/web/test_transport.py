@@ -42,6 +42,19 @@ async def test_one_bare_post_calls_a_tool(server, site, path):
     assert event["result"]["structuredContent"]["title"] == "Bare"
 
 
+@pytest.mark.parametrize(
+    ("headers", "media_type"),
+    [({}, "text/event-stream"), ({"Accept": "application/json"}, "application/json")],
+)
+async def test_a_post_need_not_accept_events(server, site, headers, media_type):
+    call = tool_call("crawl_single", url=site.page("/", article("Plain")))
+    async with aiohttp.request(
+        "POST", server.url, json=call, headers=headers, skip_auto_headers=["Accept"]
+    ) as reply:
+        assert (reply.status, reply.content_type) == (200, media_type)
+        assert "trims the wick" in await reply.text()
+
+
 async def test_a_client_that_disconnects_stops_the_work(server, site):
     began, stopped = asyncio.Event(), asyncio.Event()
 

@@ -30,7 +30,7 @@ def resource_links(saved: Saved) -> dict[str, Any]:
 async def list_resources(
     ctx: Context, params: types.PaginatedRequestParams | None
 ) -> types.ListResourcesResult:
-    # Calls share no session, so a list would show every caller's downloads to all. The URI is the permission.
+    # A list would show every caller's downloads to all callers, so only one who has a URI can read it.
     return types.ListResourcesResult(resources=[])
 
 

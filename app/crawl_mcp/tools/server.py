@@ -4,8 +4,9 @@ import asyncio
 import secrets
 import time
 from base64 import b64encode
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import mcp_types as types
@@ -19,6 +20,7 @@ from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode, internal_error
 from crawl_mcp.services import Services
 from crawl_mcp.tools.catalog import TOOLS
+from crawl_mcp.tools.offer import instructions_for
 from crawl_mcp.tools.resources import list_resource_templates, list_resources, read_resource
 from crawl_mcp.tools.tool import AnyTool, Call, Reply
 
@@ -26,18 +28,24 @@ log = structlog.get_logger()
 
 Context = ServerRequestContext[Services]
 
-# Tools meet the deadline themselves, with what they have. This only stops one that fails to.
+# Tools return what they have at the deadline. One that is still running this much later is stopped.
 _OVERRUN_S = 5
 
 
-def build_server(services: AbstractAsyncContextManager[Services]) -> Server[Services]:
+def build_server(
+    services: AbstractAsyncContextManager[Services], tools: Mapping[str, AnyTool]
+) -> Server[Services]:
+    async def list_tools(ctx: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool for tool in describe_tools() if tool.name in tools])
+
     return Server(
         "crawl-mcp",
         version=__version__,
+        instructions=instructions_for(tools),
         lifespan=lambda _: services,
-        get_tool_input_schema=lambda name: TOOLS[name].arguments.input_schema() if name in TOOLS else None,
-        on_list_tools=_list_tools,
-        on_call_tool=_call_tool,
+        get_tool_input_schema=lambda name: tools[name].arguments.input_schema() if name in tools else None,
+        on_list_tools=list_tools,
+        on_call_tool=partial(_call_tool, tools),
         on_list_prompts=_list_prompts,
         on_list_resources=list_resources,
         on_list_resource_templates=list_resource_templates,
@@ -61,21 +69,19 @@ def describe_tools() -> list[types.Tool]:
     ]
 
 
-async def _list_tools(ctx: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=describe_tools())
-
-
 async def _list_prompts(ctx: Context, params: types.PaginatedRequestParams | None) -> types.ListPromptsResult:
     # Some clients ask whatever the capabilities say, and show a refusal as a broken server.
     return types.ListPromptsResult(prompts=[])
 
 
-async def _call_tool(ctx: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-    tool = TOOLS.get(params.name)
+async def _call_tool(
+    tools: Mapping[str, AnyTool], ctx: Context, params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    tool = tools.get(params.name)
     if tool is None:
-        message = f"Unknown tool `{params.name[:80]}`. The tools are {', '.join(TOOLS)}."
+        message = f"Unknown tool `{params.name[:80]}`. The tools are {', '.join(tools)}."
         return _error_result(CrawlError(ErrorCode.INVALID_ARGUMENT, message))
-    # The SDK cancels the anyio way, again at every await, which would cut clean-up short.
+    # The SDK's cancellation (anyio's) is raised again at every await, which would cut clean-up short.
     # In a task of its own, the tool is cancelled once.
     task = asyncio.create_task(_run(tool, params.arguments or {}, ctx))
     try:
@@ -118,6 +124,9 @@ def _result(reply: Reply) -> types.CallToolResult:
         types.ImageContent(data=b64encode(image.data).decode(), mime_type=image.media_type)
         for image in reply.images
     ]
+    if reply.images:
+        # Codex, and some versions of Claude Code and opencode, drop every content block beside a structured part.
+        return types.CallToolResult(content=content)
     structured = {"result": reply.data} if isinstance(reply.data, list) else reply.data
     return types.CallToolResult(content=content, structured_content=structured)
 

@@ -10,14 +10,16 @@ from contextlib import nullcontext, suppress
 from typing import Any, cast
 
 import anyio
+from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from crawl_mcp.services import Services, open_services
 from crawl_mcp.settings import Settings
+from crawl_mcp.tools.offer import offered_tools
 from crawl_mcp.tools.server import build_server
 
-# Between the end of a call and its reply being queued for the client.
+# Time allowed, after the last call ends, for its reply to be queued for the client.
 _REPLY_S = 0.1
 
 
@@ -46,11 +48,12 @@ class _Input:
 async def serve_stdio(settings: Settings) -> None:
     """Ends when the client closes its side, which cancels its calls, or on a signal, which drains them."""
     sys.unraisablehook = _report_unless_client_left
+    tools = offered_tools(settings)
     async with open_services(settings) as services:
         lines = _Input()
         stopping = asyncio.create_task(_end_on_signal(lines, services))
         try:
-            await _serve(lines, services)
+            await _serve(lines, build_server(nullcontext(services), tools))
         except* (BrokenPipeError, anyio.BrokenResourceError):
             pass  # The client has gone.
         finally:
@@ -63,9 +66,8 @@ def _report_unless_client_left(unraisable: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(unraisable)
 
 
-async def _serve(lines: _Input, services: Services) -> None:
-    server = build_server(nullcontext(services))
-    # The SDK drops replies that are still waiting for a slow client when input ends. Queued here, none waits.
+async def _serve(lines: _Input, server: Server[Services]) -> None:
+    # When input ends, the SDK drops replies that a slow client has not taken. An unbounded queue takes them at once.
     replies, queued = anyio.create_memory_object_stream[SessionMessage](math.inf)
     async with stdio_server(cast(Any, lines)) as (incoming, outgoing), anyio.create_task_group() as group:
         group.start_soon(server.run, incoming, replies, server.create_initialization_options())

@@ -16,13 +16,13 @@ from pydantic import SecretStr
 from sse_starlette.sse import AppStatus
 
 from crawl_mcp.settings import Settings
-from crawl_mcp.web.access import is_loopback
+from crawl_mcp.web.address import is_loopback
 from crawl_mcp.web.app import build_app
 
 log = structlog.get_logger()
 
 OPEN_FILES = 10_000
-# While calls finish, the port stays open this long: /readyz can say why, and calls on their way are served.
+# How long the port stays open after a stop signal while calls finish, so that /readyz can report `draining`.
 UNREADY_S = 3
 
 
@@ -56,7 +56,7 @@ def with_token_if_exposed(settings: Settings) -> Settings:
 
 
 def build_http_server(settings: Settings) -> uvicorn.Server:
-    # By default every event stream is cut at the signal, and its call's reply with it.
+    # Otherwise sse-starlette closes every event stream at the stop signal, which loses the replies of running calls.
     AppStatus.enable_automatic_graceful_drain = False
     return _DrainingServer(
         uvicorn.Config(

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 _STATIC = Path(__file__).parent / "static"
-# Not left to `mimetypes`, which on Windows may call a script plain text.
+# Listed here because `mimetypes` on Windows may report a script as plain text.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'none'",

@@ -16,7 +16,7 @@ def base_url(tree: LexborHTMLParser, url: str) -> str:
 
 def canonical_url(tree: LexborHTMLParser, base: str) -> str | None:
     declared = tree.css_first("link[rel~=canonical i][href]")
-    return declared and resolve_link(base, declared.attrs.sget("href"))
+    return resolve_link(base, declared.attrs.sget("href")) if declared else None
 
 
 def page_links(tree: LexborHTMLParser, base: str) -> tuple[Link, ...]:

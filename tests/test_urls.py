@@ -4,7 +4,14 @@ from hypothesis import strategies as st
 
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.page_key import page_key
-from crawl_mcp.urls import loggable, parse_url, without_credentials
+from crawl_mcp.urls import (
+    is_public_suffix,
+    loggable,
+    parse_url,
+    registrable_domain,
+    resolve_link,
+    without_credentials,
+)
 
 
 @pytest.mark.parametrize(
@@ -77,3 +84,53 @@ def test_any_text_is_refused_or_becomes_a_stable_ascii_url(text, start):
 @pytest.mark.parametrize("tail", ["?token=secret", "#access_token=secret", ";jsessionid=secret"])
 def test_a_logged_url_holds_no_secret(tail):
     assert loggable(f"https://me:secret@example.com/a/b{tail}") == "https://example.com/a/b"
+
+
+@pytest.mark.parametrize(
+    ("reference", "resolved"),
+    [
+        ("a//b", "https://example.com/docs/a//b"),
+        ("..\\img\\a.png?x=\\", "https://example.com/img/a.png?x=\\"),
+        ("\\\\other.example/a", "https://other.example/a"),
+        ("///other.example/a", "https://other.example/a"),
+        ("%2e%2E/a", "https://example.com/a"),
+        ("?", "https://example.com/docs/page?"),
+        (" HTTP://Example.COM:80/a\n b ", "http://example.com/a%20b"),
+        ("../维基/百科?q=é#节", "https://example.com/维基/百科?q=é#节"),
+        ("维\u202e基?q=%D6%D0", "https://example.com/docs/%E7%BB%B4%E2%80%AE%E5%9F%BA?q=%D6%D0"),
+        ("http://[broken/", None),
+    ],
+)
+def test_links_resolve_as_in_a_browser(reference, resolved):
+    assert resolve_link("https://example.com/docs/page?old#top", reference) == resolved
+
+
+def test_a_typed_url_keeps_doubled_slashes_and_reads_backslashes_as_slashes():
+    assert str(parse_url("https:\\\\example.com\\a//b/./c/../d?e\\f")) == "https://example.com/a//b/d?e%5Cf"
+
+
+@given(st.text(st.sampled_from("ab/.\\?#%2e 中é"), max_size=12))
+def test_a_resolved_link_resolves_to_itself(reference):
+    if url := resolve_link("https://example.com/a/b", reference):
+        assert parse_url(resolve_link("https://other.example/", url)) == parse_url(url)
+
+
+@pytest.mark.parametrize(
+    ("host", "domain"),
+    [
+        ("www.shop.co.uk", "shop.co.uk"),
+        ("A.B.Example.com.", "example.com"),
+        ("docs.team.github.io", "team.github.io"),
+        ("a.b.xn--55qx5d.cn", "b.xn--55qx5d.cn"),
+        ("co.uk", "co.uk"),
+        ("localhost", "localhost"),
+        ("127.0.0.1", "127.0.0.1"),
+        ("::1", "::1"),
+    ],
+)
+def test_registrable_domains(host, domain):
+    assert registrable_domain(host) == domain
+
+
+def test_public_suffixes():
+    assert [is_public_suffix(name) for name in ("co.uk", "github.io", "shop.co.uk")] == [True, True, False]

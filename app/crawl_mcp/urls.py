@@ -2,8 +2,12 @@
 
 import ipaddress
 import re
-from urllib.parse import quote, urljoin
+from contextlib import suppress
+from functools import cache
+from typing import Any
+from urllib.parse import quote, unquote
 
+from ada_url import join_url
 from yarl import URL
 
 from crawl_mcp.errors import CrawlError, ErrorCode
@@ -18,17 +22,19 @@ _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*\.?")
 _USER_INFO = re.compile(r"^([^/?#]*//|)[^/?#]*@")
 _SECRET_TAIL = re.compile(r"[;?#]")
 _LOGGED_CHARS = 200
-_BROWSERS_DROP = dict.fromkeys(map(ord, "\t\r\n"))
-_COPIED_ALONG = " \t\r\n\u00a0\u200b\u3000\ufeff"
-_WRAPPERS = ("<>", '""', "''", "``")
+_TABS_AND_NEWLINES = dict.fromkeys(map(ord, "\t\r\n"))
+_PADDING = " \t\r\n\u00a0\u200b\u3000\ufeff"
+_QUOTE_PAIRS = ("<>", '""', "''", "``")
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((\S+)\)")
-_SENT_AS_IS = "%/:?@!$&'()*+,;=[]|~"
+_BEFORE_QUERY = re.compile(r"[^?#]*")
+_ESCAPED_NON_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")
+_SAFE_CHARACTERS = "%/:?@!$&'()*+,;=[]|~"
 
 
 def parse_url(typed: str) -> URL:
     """An http(s) URL from what a caller typed. Escapes that are already there are left alone."""
-    text = typed.strip(_COPIED_ALONG).translate(_BROWSERS_DROP)
-    if text[:1] + text[-1:] in _WRAPPERS:
+    text = typed.strip(_PADDING).translate(_TABS_AND_NEWLINES)
+    if text[:1] + text[-1:] in _QUOTE_PAIRS:
         text = text[1:-1].strip()
     if link := _MARKDOWN_LINK.fullmatch(text):
         text = link[1]
@@ -36,6 +42,8 @@ def parse_url(typed: str) -> URL:
         raise CrawlError(
             ErrorCode.INVALID_URL, f"The URL is longer than the limit of {MAX_URL_CHARS:,} characters."
         )
+    # Browsers read a backslash before the query as a slash.
+    text = _BEFORE_QUERY.sub(lambda part: part[0].replace("\\", "/"), text, count=1)
     scheme = _SCHEME.match(text)
     if scheme and scheme[1].lower() not in ("http", "https"):
         raise CrawlError(
@@ -66,25 +74,36 @@ def _encode(text: str) -> URL:
         ipaddress.IPv6Address(host)
     elif not _HOST_NAME.fullmatch(host):
         raise ValueError(host)
-    path = quote(verbatim.raw_path, safe=_SENT_AS_IS)
-    if "/." in path:
-        path = urljoin("http://host", f"/.{path}").removeprefix("http://host")
+    path = quote(verbatim.raw_path, safe=_SAFE_CHARACTERS)
+    if "/." in path or "/%2e" in path.lower():
+        path = join_url("http://host", f"http://host{path}").removeprefix("http://host")
     return URL.build(
         scheme=checked.scheme,
         authority=checked.raw_authority.removesuffix(":80" if checked.scheme == "http" else ":443"),
         path=path,
-        query_string=quote(verbatim.raw_query_string, safe=_SENT_AS_IS),
-        fragment=quote(verbatim.raw_fragment, safe=_SENT_AS_IS + "#"),
+        query_string=quote(verbatim.raw_query_string, safe=_SAFE_CHARACTERS),
+        fragment=quote(verbatim.raw_fragment, safe=_SAFE_CHARACTERS + "#"),
         encoded=True,
     )
 
 
 def resolve_link(base: str, reference: str) -> str | None:
-    """The absolute form of a page's link, or None if it has none."""
+    """The absolute form of a page's link by the WHATWG URL standard, or None if it has none.
+
+    Letters outside ASCII stay as the page wrote them, because their escapes are up to nine times as long.
+    """
     try:
-        return urljoin(base, reference.strip().translate(_BROWSERS_DROP))
+        url = join_url(base, reference.strip())
     except ValueError:
         return None
+    return url if reference.isascii() else _ESCAPED_NON_ASCII.sub(_unescape_if_printable, url)
+
+
+def _unescape_if_printable(escaped: re.Match[str]) -> str:
+    with suppress(UnicodeDecodeError):
+        if (text := unquote(escaped[0], errors="strict")).isprintable():
+            return text
+    return escaped[0]
 
 
 def without_credentials(url: str) -> str:
@@ -98,7 +117,7 @@ def loggable(url: str) -> str:
 
 
 def as_asked(typed: str) -> str:
-    """What a result may repeat of a URL that a caller typed."""
+    """A caller's URL as results repeat it: trimmed, and without credentials."""
     return without_credentials(typed.strip()[: MAX_URL_CHARS + 1])
 
 
@@ -114,13 +133,32 @@ def without_section(url: str) -> str:
 
 
 def site_of(url: URL) -> str:
-    """What two URLs of one site share: `www` and the scheme make no difference."""
+    """The host and port, equal for two URLs of one site: `www` and the scheme make no difference."""
     host = (url.raw_host or "").removeprefix("www.").rstrip(".")
     return host if url.is_default_port() else f"{host}:{url.port}"
 
 
+def registrable_domain(host: str) -> str:
+    """The part of a host name that one owner holds, such as `example.co.uk`. An address is returned whole."""
+    name = host.lower().rstrip(".")
+    is_address = ":" in name or name.rpartition(".")[2].isdigit()
+    return name if is_address else _public_suffixes().privatesuffix(name) or name
+
+
+def is_public_suffix(host: str) -> bool:
+    """Whether unrelated owners register names directly under this one, as with `co.uk` and `github.io`."""
+    return bool(_public_suffixes().is_public(host))
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
+
+
 def is_same_origin(home: URL, url: URL) -> bool:
-    """Whether what is meant for `home` may go to `url`. Moving from http to https is no change of hands."""
+    """Whether headers meant for `home` may go to `url`. An upgrade from http to https counts as the same origin."""
     upgraded = url.scheme == "https" and url.is_default_port() and home.is_default_port()
     return url.raw_host == home.raw_host and (upgraded or (url.scheme, url.port) == (home.scheme, home.port))
 

@@ -2,7 +2,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from crawl_mcp.search import race
+from crawl_mcp.search import openlibrary, race
 from crawl_mcp.workers.pool import WorkerPool
 from tests.support.engines import mock_engines
 from tests.support.searxng import mock_searxng
@@ -14,6 +14,7 @@ def patient(monkeypatch):
     """A busy machine must not look like a slow engine."""
     monkeypatch.setattr(race, "HEDGE_S", 30)
     monkeypatch.setattr(race, "GRACE_S", 30)
+    monkeypatch.setattr(openlibrary, "INTERVAL_S", 0)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def ask_all(engines, server):
 async def test_no_region_is_no_region_on_every_engine(ask_all):
     text = await ask_all("text", status=500)
     assert text["duckduckgo"]["l"] == text["duckduckgo"]["kl"] == "wt-wt"
-    assert "qsr" not in text["startpage"]
+    assert text["startpage"]["qsr"] == "all"
     assert text["yahoo"]["p"] == "tides"
     assert text["wikipedia"]["host"] == "en.wikipedia.org"
     news = await ask_all("news")
@@ -47,6 +47,32 @@ async def test_a_region_reaches_each_engine_in_its_own_terms(ask_all):
         sent = await ask_all(kind, region="cn-zh")
         assert {name: params["l"] for name, params in sent.items()} == {"duckduckgo": "cn-zh"}
     assert (await ask_all("books", region="fr-fr"))["openlibrary"]["lang"] == "fr"
+
+
+@pytest.mark.parametrize(
+    ("typed", "duckduckgo", "startpage"),
+    [
+        ("vn-vi", "vn-en", "vi_VN"),
+        ("he", "il-en", "he_IL"),
+        ("nb-NO", "no-no", "no_NO"),
+        ("uk-en", "uk-en", "en-GB_GB"),
+    ],
+)
+async def test_regions_that_engines_name_differently(ask_all, typed, duckduckgo, startpage):
+    text = await ask_all("text", region=typed)
+    assert (text["duckduckgo"]["kl"], text["startpage"]["qsr"]) == (duckduckgo, startpage)
+
+
+async def test_a_query_too_long_for_duckduckgo_goes_elsewhere(ask_all, server):
+    assert "duckduckgo" in await ask_all("text", query="x" * 499)
+    assert set(await ask_all("text", query="x" * 500)) == {"startpage", "yahoo"}
+    result = await server.call("search_videos", query="x" * 500)
+    assert result["error"].endswith("at most 499 characters. Shorten the query.")
+
+
+@pytest.mark.parametrize("title", ["It", "三体"])
+async def test_a_short_book_query_is_a_title(ask_all, title):
+    assert (await ask_all("books", query=title))["openlibrary"]["title"] == title
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawl_mcp.answer.budget import CONTEXT_BUDGET, Budget, text_bytes
+from crawl_mcp.errors import ErrorCode
+from crawl_mcp.search.advice import SearchSetup, advice_for
 from crawl_mcp.search.dates import iso_date
 from crawl_mcp.search.hits import FIELDS, LINK_FIELD, merge, rank
+from crawl_mcp.search.query import SearchRequest
 from crawl_mcp.search.regions import parse_region
 from crawl_mcp.tools.search_results import within_budget
 
@@ -76,3 +79,11 @@ def test_hits_are_dropped_before_the_entries_of_downloads():
     assert len(shown["download_results"]["results"]) == 100
     assert 10 <= shown["search_results"]["count"] < 100
     assert text_bytes(shown) <= CONTEXT_BUDGET.limit
+
+
+@pytest.mark.parametrize("code", [ErrorCode.SEARCH_BLOCKED, ErrorCode.TIMEOUT, ErrorCode.BROKEN_RESPONSE])
+def test_advice_never_asks_for_what_is_already_set(code):
+    query = SearchRequest("text", "tides")
+    assert "set CRAWL_MCP_" in advice_for(code, query, ["yahoo"], SearchSetup(False, None))
+    assert "set " not in advice_for(code, query, ["searxng", "yahoo"], SearchSetup(True, "DDGS_PROXY"))
+    assert "PROXY" not in advice_for(code, query, ["searxng"], SearchSetup(True, None))

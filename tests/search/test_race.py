@@ -3,12 +3,13 @@
 import asyncio
 import os
 import socket
+import time
 
 import pytest
 
-from crawl_mcp.search import health, race
+from crawl_mcp.search import health, openlibrary, race
 from crawl_mcp.search.engine import Engine
-from tests.support.engines import hit, hits
+from tests.support.engines import ANUBIS_CHALLENGE, hit, hits
 from tests.support.server import until
 
 BROAD = ("duckduckgo", "startpage", "yahoo")
@@ -41,9 +42,42 @@ async def test_pages_until_there_are_enough(engines, server):
         hits(15, start=23),
         hits(15, start=38),
     ]
-    result = await server.call("search_text", query="tides", max_results=30)
+    result = await server.call("search_text", query="tides", max_results=30, safesearch="on", timelimit="w")
     assert [found["title"] for found in result["results"]] == [f"Title {n}" for n in range(30)]
-    assert len(engines["duckduckgo", "text"].requests) == 3
+    assert [(sent["kp"], sent["df"]) for sent in engines["duckduckgo", "text"].requests] == [("1", "w")] * 3
+
+
+async def test_concurrent_searches_each_page_with_their_own_token(engines, server):
+    engines["duckduckgo", "text"].pages = [hits(10), hits(15, start=10)]
+    engines["duckduckgo", "text"].delay_s = 0.05
+    results = await asyncio.gather(
+        *(server.call("search_text", query=f"q{n}", max_results=25) for n in range(6))
+    )
+    assert [(result["count"], result["engines"]) for result in results] == [(25, ["duckduckgo"])] * 6
+
+
+@pytest.mark.parametrize(("pages", "region"), [(1, "us-en"), (2, "cn-zh")])
+async def test_duckduckgo_is_not_paged_without_a_form_or_in_chinese(engines, server, pages, region):
+    engines["duckduckgo", "text"].pages = [hits(10), hits(15, start=10)][:pages]
+    result = await server.call("search_text", query="tides", max_results=20, region=region)
+    assert (len(engines["duckduckgo", "text"].requests), "partial" in result) == (1, False)
+
+
+@pytest.mark.parametrize("on_home_page", [False, True])
+async def test_the_challenge_of_startpage_is_no_empty_answer(engines, server, on_home_page):
+    engines["duckduckgo", "text"].status = 429
+    engines["startpage", "text"].body, engines.startpage_challenges = ANUBIS_CHALLENGE, on_home_page
+    result = await server.call("search_text", query="tides", safesearch="on")
+    assert result["error_code"] == "search_blocked"
+    assert "startpage blocked the request (a bot check)" in result["error"]
+
+
+async def test_open_library_is_asked_at_its_pace(engines, start, monkeypatch):
+    monkeypatch.setattr(openlibrary, "INTERVAL_S", 0.3)
+    server = await start()
+    started = time.monotonic()
+    await asyncio.gather(*(server.call("search_books", query=f"tides {n}") for n in range(3)))
+    assert time.monotonic() - started >= 0.6
 
 
 async def test_engines_are_merged_by_canonical_url(engines, server):

@@ -31,7 +31,7 @@ async def test_every_kind(searxng, server):
         "news": {"url": url, "date": "2026-01-01T00:00:00", "source": "example.com"},
         "images": {"image": url, "thumbnail": "https://example.com/t", "width": 640, "height": 480},
         "videos": {"content": url, "duration": "0:03:05", "embed_url": extra["iframe_src"], "uploader": "A"},
-        "books": {"url": url, "author": "A, B", "info": "Snippet 1"},
+        "books": {"url": url, "author": "A, B", "info": "first published: 2026. Snippet 1"},
     }.items():
         result = await server.call(f"search_{kind}", query="tides", max_results=1)
         assert result.get("search_results", result)["results"][0].items() >= expected.items()
@@ -65,15 +65,63 @@ async def test_paging(searxng, server):
     assert (await server.call("search_text", query="tides", max_results=15))["count"] == 15
 
 
-async def test_silent_engines_are_not_an_empty_answer(searxng, server):
+async def test_an_empty_answer_fails_only_if_no_web_engine_gave_it(searxng, server):
+    searxng.engines.append(searxng.engines[1] | {"name": "currency", "paging": False})
     searxng.unresponsive = [["able", "Suspended: CAPTCHA"]]
-    searxng.pages = [hits(2)]
-    result = await server.call("search_text", query="one")
-    assert (result["count"], "able: Suspended: CAPTCHA" in result["warning"]) == (2, True)
-    searxng.pages = []
-    assert (await server.call("search_text", query="two"))["error_code"] == "search_blocked"
-    searxng.unresponsive = []
-    assert (await server.call("search_text", query="two"))["count"] == 0
+    for searxng.pages in ([hits(2)], [[]]):
+        result = await server.call("search_text", query="one")
+        assert (result["count"], "able: Suspended: CAPTCHA" in result["warning"]) == (
+            len(searxng.pages[0]),
+            True,
+        )
+    searxng.unresponsive.append(["plain", "timeout"])
+    result = await server.call("search_text", query="two")
+    assert result["error_code"] == "search_blocked"
+    assert result["error"].endswith("Wait a minute and try again.")
+
+
+@pytest.mark.parametrize(
+    ("kind", "raw", "expected"),
+    [
+        (
+            "news",
+            {"metadata": "1767225600 | The Tide"},
+            {"date": "2026-01-01T00:00:00+00:00", "source": "The Tide"},
+        ),
+        ("news", {"metadata": "The Tide / Yesterday"}, {"date": "Yesterday", "source": "The Tide"}),
+        ("news", {"metadata": "World"}, {"date": "", "source": "example.com"}),
+        ("videos", {"metadata": "Keeper | example.com"}, {"uploader": "Keeper"}),
+        (
+            "books",
+            {
+                "url": "https://openlibrary.org//works/OL1W",
+                "publishedDate": "1927-05-05T00:00:00",
+                "isbn": ["97"],
+            },
+            {
+                "url": "https://openlibrary.org/works/OL1W",
+                "info": "first published: 1927, ISBN: 97. Snippet 1",
+            },
+        ),
+    ],
+)
+async def test_details_are_read_from_where_searxng_puts_them(searxng, server, kind, raw, expected):
+    searxng.pages = [[hit(1, raw=raw)]]
+    result = await server.call(f"search_{kind}", query="tides", region="no-no")
+    assert result["results"][0].items() >= expected.items()
+    assert searxng.requests[0]["language"] == "nb-NO"
+
+
+async def test_bing_news_is_not_asked_for_periods_that_it_lacks(searxng, server):
+    searxng.engines.append(searxng.engines[0] | {"name": "bing news"})
+    for period in "dwy":
+        await server.call("search_news", query="tides", timelimit=period)
+    assert [sent["engines"] for sent in searxng.requests] == ["able", "able,bing news", "able"]
+
+
+async def test_open_library_is_asked_for_books_before_searxng(searxng, start):
+    result = await (await start(searxng_url=searxng.url)).call("search_books", query="tides")
+    assert (result["engines"], searxng.requests) == (["openlibrary"], [])
 
 
 async def test_an_instance_without_json_says_how_to_turn_it_on(searxng, server):

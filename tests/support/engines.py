@@ -33,6 +33,9 @@ DOMAINS = (
     "bing.com",
     "openlibrary.org",
 )
+ANUBIS_CHALLENGE = (
+    '<html><head><script id="anubis_challenge" type="application/json">{}</script></head></html>'
+)
 PUBLISHED = 1_767_225_600  # 2026-01-01
 
 
@@ -63,11 +66,11 @@ class MockEngine:
     def hang(self):
         self.delay_s = 3600
 
-    async def answer(self, params, page, render):
+    async def answer(self, params, page, render, footer=""):
         self.requests.append(params)
         await asyncio.sleep(self.delay_s)
         found = self.pages[page - 1] if page <= len(self.pages) else []
-        text = render(found) if self.body is None else self.body
+        text = render(found).replace("</body>", f"{footer}</body>") if self.body is None else self.body
         return web.Response(text=text, status=self.status, headers=self.headers, content_type="text/html")
 
 
@@ -212,6 +215,7 @@ _ENDPOINTS = {
 class MockEngines:
     def __init__(self):
         self.proxy_url = ""
+        self.startpage_challenges = False
         self.tunnels = []  # the head of every request to the proxy
         self._engines = {key: MockEngine() for key in _ENDPOINTS}
 
@@ -228,6 +232,12 @@ class MockEngines:
 
     async def _dispatch(self, request):
         params = {**request.query, **await request.post()}
+        if request.host == "html.duckduckgo.com":
+            return await self._duckduckgo_text(request, params)
+        if "abp" in params or (request.host == "www.startpage.com" and self.startpage_challenges):
+            return web.Response(text=ANUBIS_CHALLENGE, content_type="text/html")
+        if request.host == "openlibrary.org" and len(params.get("q", "...")) < 3:
+            return web.Response(status=422)
         if request.path == "/":  # where DuckDuckGo and Startpage hand out their tokens
             return web.Response(text="<form id='search'><input name='sc' value='1'></form> vqd=\"4-1\"")
         if params.get("prop") == "extracts":
@@ -237,6 +247,23 @@ class MockEngines:
             if address == where or (where.startswith(".") and address.endswith(where)):
                 return await self[key].answer(params | {"host": request.host}, page_of(params), render)
         return web.Response(status=404)
+
+    async def _duckduckgo_text(self, request, params):
+        """Later pages need the previous page's form, whose token is tied to the query and the User-Agent."""
+        engine, (_, page_of, render) = self["duckduckgo", "text"], _ENDPOINTS["duckduckgo", "text"]
+        page = page_of(params)
+        token = f"4-{hash((params['q'], request.headers['User-Agent']))}"
+        if page > 1 and (request.method != "POST" or params.get("vqd") != token):
+            return web.Response(status=403)
+        forms = (
+            f"<form action='/html/' method='post'><input type='submit' value='{label}'>"
+            f"<input type='hidden' name='q' value='{escape(params['q'])}'>"
+            f"<input type='hidden' name='s' value='{max(0, 10 + (other - 2) * 15)}'>"
+            f"<input type='hidden' name='vqd' value='{token}'></form>"
+            for label, other in (("Previous", page - 1), ("Next", page + 1))
+            if 1 <= other <= len(engine.pages)
+        )
+        return await engine.answer(params, page, render, "".join(forms))
 
 
 @cache

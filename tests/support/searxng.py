@@ -12,7 +12,7 @@ from tests.support.site import serve_site
 
 def _engine(name, categories, able):
     abilities = {"safesearch": able, "time_range_support": able, "languages": [], "regions": ["de-DE"] * able}
-    return {"name": name, "categories": categories, "enabled": True, **abilities}
+    return {"name": name, "categories": categories, "enabled": True, "paging": True, **abilities}
 
 
 class MockSearxng(MockEngine):

@@ -1,6 +1,7 @@
 """The engines of ddgs, each asked by itself, with the filters that it really applies."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cachetools import TTLCache
@@ -10,11 +11,9 @@ from crawl_mcp.search.query import Kind, SearchRequest
 from crawl_mcp.search.threads import DaemonThreads
 
 if TYPE_CHECKING:
-    from crawl_mcp.search.ddgs_scraper import Scraper
+    from crawl_mcp.search.ddgs_scraper import PageRequest, ScrapedPage, Scraper
 
 _THREADS_PER_ENGINE = 24
-# A full page has more hits than this on every engine, so a shorter page is the last.
-_FULL_PAGE_HITS = 5
 _COMMON = frozenset({"region", "safesearch", "timelimit"})
 _TIME = frozenset({"timelimit"})
 
@@ -62,23 +61,30 @@ class DdgsEngine(Engine):
         # Each engine has its own threads, so that one that hangs cannot starve the others.
         self._threads = DaemonThreads(_THREADS_PER_ENGINE)
         # Scrapers are reused for their connections. The key is the filters, which engines keep in cookies.
-        self._idle: TTLCache[object, Scraper] = TTLCache(maxsize=8, ttl=60)
+        self._scrapers: TTLCache[object, Scraper] = TTLCache(maxsize=8, ttl=60)
 
     def supports(self, query: SearchRequest) -> bool:
         capabilities = self._capabilities
         return query.filters <= capabilities.filters and (query.timelimit or "") in capabilities.timelimits
 
-    async def fetch(self, query: SearchRequest, page: int) -> ResultPage:
+    async def fetch(self, query: SearchRequest) -> ResultPage:
         key = (query.region, query.safesearch, query.timelimit)
-        idle = self._idle.pop(key, None)
 
-        def scrape() -> tuple["Scraper", ResultPage]:
+        def first_page() -> tuple["Scraper", "ScrapedPage"]:
             # Importing ddgs takes 100 ms, which neither start-up nor the event loop should spend.
-            from crawl_mcp.search.ddgs_scraper import Scraper
+            from crawl_mcp.search.ddgs_scraper import PageRequest, Scraper
 
-            scraper = idle or Scraper(query.kind, self.name, self._proxy, self.timeout_s)
-            hits = scraper.search(query, page)
-            return scraper, ResultPage(hits, last=len(hits) < _FULL_PAGE_HITS)
+            scraper = known or Scraper(query.kind, self.name, self._proxy, self.timeout_s)
+            return scraper, scraper.search(PageRequest(query))
 
-        self._idle[key], batch = await self._threads.run(scrape)
-        return batch
+        known = self._scrapers.pop(key, None)
+        scraper, page = await self._threads.run(first_page)
+        self._scrapers[key] = scraper
+        return self._result_page(scraper, page)
+
+    def _result_page(self, scraper: "Scraper", page: "ScrapedPage") -> ResultPage:
+        # Later pages use the same scraper, because DuckDuckGo ties its token to the User-Agent.
+        async def fetch_next(request: "PageRequest") -> ResultPage:
+            return self._result_page(scraper, await self._threads.run(partial(scraper.search, request)))
+
+        return ResultPage(page.hits, partial(fetch_next, page.next) if page.next else None)

@@ -1,7 +1,7 @@
 """What every search engine offers, and the ways in which one fails."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from crawl_mcp.errors import CrawlError, ErrorCode
@@ -12,12 +12,15 @@ from crawl_mcp.search.query import Hit, SearchRequest
 _BLOCKED_STATUSES = frozenset({202, 403, 418, 429})
 
 
+FetchPage = Callable[[], Awaitable["ResultPage"]]
+
+
 @dataclass(frozen=True, slots=True)
 class ResultPage:
     """One page of an engine's results."""
 
     hits: list[Hit]
-    last: bool = False  # known to be the last; otherwise only the next page tells
+    next_page: FetchPage | None = None  # None if this page is known to be the last
     warning: str | None = None  # what the engine says is missing from it
 
 
@@ -32,8 +35,8 @@ class Engine(ABC):
         """Whether it would apply every filter of the query."""
 
     @abstractmethod
-    async def fetch(self, query: SearchRequest, page: int) -> ResultPage:
-        """Pages count from 1. A `CrawlError`'s message continues a sentence that starts with `name`."""
+    async def fetch(self, query: SearchRequest) -> ResultPage:
+        """The first page. A `CrawlError`'s message continues a sentence that starts with `name`."""
 
 
 class BlockedError(CrawlError):

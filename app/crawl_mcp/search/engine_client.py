@@ -9,13 +9,14 @@ from yarl import URL
 
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.search.engine import BlockedError, check_status, timed_out, unreachable, unreadable
+from crawl_mcp.urls import registrable_domain
 
 T = TypeVar("T")
 
 _MAX_REDIRECTS = 5
 _CHALLENGE_URL = re.compile(r"captcha|consent|guce\.", re.IGNORECASE)
 _CHALLENGE_MARKUP = re.compile(
-    r"""\b(?:id|class|action)=["'][^"'<>]{0,200}(?:captcha|anomaly|challenge-form)"""
+    r"""\b(?:id|class|action)=["'][^"'<>]{0,200}(?:captcha|anomaly|challenge-form|anubis_challenge)"""
 )
 
 
@@ -29,15 +30,17 @@ def build_client(build: Callable[[], T]) -> T:
 
 
 class EngineClient:
-    """Replaces the HTTP client of a ddgs engine. One thread uses it at a time."""
+    """Replaces the HTTP client of a ddgs engine. Each search has its own."""
 
     def __init__(self, client: primp.Client) -> None:
-        client.follow_redirects = False
+        # primp refuses a change of settings while another thread has a request in flight.
+        if client.follow_redirects:
+            client.follow_redirects = False
         self._client = client
         self._last_body = ""
 
     def request(self, method: str, url: str, **options: Any) -> primp.Response:
-        home = _domain(URL(url))
+        home = registrable_domain(URL(url).raw_host or "")
         for _ in range(_MAX_REDIRECTS):
             reply = self._send(method, url, options)
             if reply.status_code // 100 != 3 or "location" not in reply.headers:
@@ -45,7 +48,7 @@ class EngineClient:
                 return reply
             target = URL(url).join(URL(reply.headers["location"]))
             # This client is not guarded, so it never leaves the engine's own domain.
-            if target.scheme != "https" or _domain(target) != home:
+            if target.scheme != "https" or registrable_domain(target.raw_host or "") != home:
                 raise BlockedError("a redirect to another site")
             if _CHALLENGE_URL.search(f"{target.host}{target.path}"):
                 raise BlockedError("a bot check or consent page")
@@ -72,7 +75,3 @@ class EngineClient:
         except primp.PrimpError:
             raise unreachable() from None
         return reply
-
-
-def _domain(url: URL) -> list[str]:
-    return (url.host or "").split(".")[-2:]

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import structlog
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.search.engine import BlockedError, Engine, ResultPage, timed_out, unreadable
-from crawl_mcp.search.query import SearchRequest
+from crawl_mcp.search.engine import BlockedError, Engine, FetchPage, ResultPage, timed_out, unreadable
 
 log = structlog.get_logger()
 
@@ -36,12 +35,12 @@ class EngineHealth:
         now = time.monotonic()
         return sorted(engines, key=lambda engine: self._states[engine].demoted_until > now)
 
-    async def ask(self, engine: Engine, query: SearchRequest, page: int) -> ResultPage | CrawlError:
+    async def ask(self, engine: Engine, fetch: FetchPage) -> ResultPage | CrawlError:
         state = self._states[engine]
         if (left_s := state.blocked_until - time.monotonic()) > 0:
             message = f"blocked an earlier request and is left alone for another {math.ceil(left_s)} s"
             return CrawlError(ErrorCode.SEARCH_BLOCKED, message)
-        outcome = await attempt(engine, query, page)
+        outcome = await attempt(engine, fetch)
         now = time.monotonic()
         if state.blocked_until > now:
             # Concurrent requests are all refused at once, and must not each double the cooldown.
@@ -58,11 +57,11 @@ class EngineHealth:
         return outcome
 
 
-async def attempt(engine: Engine, query: SearchRequest, page: int) -> ResultPage | CrawlError:
+async def attempt(engine: Engine, fetch: FetchPage) -> ResultPage | CrawlError:
     """One request within the engine's time limit. Failures are returned, so that the other engines go on."""
     try:
         async with asyncio.timeout(engine.timeout_s):
-            return await engine.fetch(query, page)
+            return await fetch()
     except TimeoutError:
         failure, cause = timed_out(), None
     except CrawlError as error:

@@ -64,6 +64,10 @@ def merge(rankings: Iterable[Ranking]) -> list[Hit]:
     return [merged[key] for key in sorted(merged, key=lambda key: -scores[key])]
 
 
+def book_info(facts: dict[str, object]) -> str:
+    return ", ".join(f"{name}: {value}" for name, value in facts.items() if value)
+
+
 def _normalise(field: str, value: Any) -> Any:
     if field in ("images", "statistics"):
         entries = value.items() if isinstance(value, dict) else ()

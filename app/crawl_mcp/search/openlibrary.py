@@ -1,11 +1,16 @@
 """Books, from Open Library's search API."""
 
+import re
+from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
+from yarl import URL
 
 from crawl_mcp import __version__
+from crawl_mcp.net.hosts import HostLimits
 from crawl_mcp.search.engine import Engine, ResultPage
+from crawl_mcp.search.hits import book_info
 from crawl_mcp.search.query import Hit, SearchRequest
 from crawl_mcp.search.threads import DaemonThreads
 
@@ -14,26 +19,37 @@ _FIELDS = (
     "key,title,subtitle,author_name,publisher,first_publish_year,edition_count,number_of_pages_median,cover_i,"
     "editions,editions.key,editions.title,editions.subtitle,editions.publisher,editions.cover_i,editions.isbn"
 )
+_THREADS = 8
+# Open Library refuses a shorter `q` with HTTP 422, but takes any `title`.
+_MIN_QUERY_CHARS = 3
+# It allows one request a second, or three if the User-Agent has a contact address.
+INTERVAL_S = 1.0
+_CONTACT = re.compile(r"\w@\w")
 
 
 class OpenLibrary(Engine):
     name = "openlibrary"
     timeout_s = 15
 
-    def __init__(self, proxy: str | None) -> None:
+    def __init__(self, proxy: str | None, user_agent: str | None) -> None:
         self._proxy = proxy
-        # Open Library allows only a few requests a second.
-        self._threads = DaemonThreads(3)
+        self._user_agent = user_agent or f"crawl-mcp/{__version__}"
+        self._interval_s = INTERVAL_S / 3 if _CONTACT.search(self._user_agent) else INTERVAL_S
+        self._pacing = HostLimits(1)
+        self._threads = DaemonThreads(_THREADS)
 
     def supports(self, query: SearchRequest) -> bool:
         return query.filters <= {"region"}
 
-    async def fetch(self, query: SearchRequest, page: int) -> ResultPage:
-        params = {"q": query.text, "fields": _FIELDS, "limit": str(query.max_results), "page": str(page)}
+    async def fetch(self, query: SearchRequest, page: int = 1) -> ResultPage:
+        field = "q" if len(query.text) >= _MIN_QUERY_CHARS else "title"
+        params = {field: query.text, "fields": _FIELDS, "limit": str(query.max_results), "page": str(page)}
         if query.region:
             params["lang"] = query.region.language
+        await self._pacing.pace(URL(_SITE), self._interval_s)
         works = await self._threads.run(lambda: self._get(params))
-        return ResultPage([_hit(work) for work in works], last=len(works) < query.max_results)
+        next_page = partial(self.fetch, query, page + 1) if len(works) >= query.max_results else None
+        return ResultPage([_hit(work) for work in works], next_page)
 
     def _get(self, params: dict[str, str]) -> Any:
         # The client of the ddgs engines, so that one proxy and one set of certificates serve all search.
@@ -41,7 +57,7 @@ class OpenLibrary(Engine):
 
         from crawl_mcp.search.engine_client import EngineClient, build_client
 
-        headers = {"User-Agent": f"crawl-mcp/{__version__}", "Accept": "application/json"}
+        headers = {"User-Agent": self._user_agent, "Accept": "application/json"}
         client = EngineClient(
             build_client(lambda: primp.Client(proxy=self._proxy, timeout=self.timeout_s, headers=headers))
         )
@@ -64,7 +80,7 @@ def _hit(work: dict[str, Any]) -> Hit:
         "title": ": ".join(filter(None, (named.get("title"), named.get("subtitle")))),
         "author": ", ".join((work.get("author_name") or ())[:10]),
         "publisher": next(iter(edition.get("publisher") or work.get("publisher") or ()), None),
-        "info": ", ".join(f"{name}: {value}" for name, value in facts.items() if value),
+        "info": book_info(facts),
         # The documentation shows keys both with and without the prefix.
         "url": key and f"{_SITE}/works/{key.removeprefix('/works/')}",
         "thumbnail": f"https://covers.openlibrary.org/b/id/{cover}-M.jpg" if cover > 0 else None,

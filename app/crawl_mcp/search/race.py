@@ -5,9 +5,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.search.engine import Engine, ResultPage, timed_out
+from crawl_mcp.search.engine import Engine, FetchPage, ResultPage, timed_out
 from crawl_mcp.search.hits import Ranking, merge, rank
 from crawl_mcp.search.query import SearchFailedError, SearchRequest, SearchResults
 
@@ -17,17 +18,21 @@ HEDGE_S = 0.7
 GRACE_S = 1.2
 _MAX_PAGES = 15
 
-_ADVICE = {
-    ErrorCode.SEARCH_BLOCKED: "Wait a minute and try again, or set CRAWL_MCP_SEARXNG_URL or CRAWL_MCP_PROXY.",
-    ErrorCode.TIMEOUT: "Try again, or set CRAWL_MCP_PROXY if this network filters search engines.",
-    ErrorCode.CONNECT_FAILED: "Check the server's network, CRAWL_MCP_PROXY and CRAWL_MCP_SEARXNG_URL.",
-    ErrorCode.HTTP_ERROR: "Try again later.",
-    ErrorCode.BROKEN_RESPONSE: "Try again later, or set CRAWL_MCP_SEARXNG_URL to another source.",
-    ErrorCode.NO_ENGINE: "Drop a filter, or add a back end to CRAWL_MCP_SEARCH_BACKENDS.",
-}
+# When every engine fails, the search's error code is the first of these that one of them gave.
+_CODES_BY_PRIORITY = (
+    ErrorCode.SEARCH_BLOCKED,
+    ErrorCode.TIMEOUT,
+    ErrorCode.CONNECT_FAILED,
+    ErrorCode.HTTP_ERROR,
+    ErrorCode.BROKEN_RESPONSE,
+    ErrorCode.INVALID_ARGUMENT,
+    ErrorCode.NO_ENGINE,
+)
+# These say that an engine cannot take the query, so asking again would not find more.
+_UNSUPPORTED = (ErrorCode.INVALID_ARGUMENT, ErrorCode.NO_ENGINE)
 
 Reply = asyncio.Task[ResultPage | CrawlError]
-Ask = Callable[[Engine, SearchRequest, int], Reply]
+Ask = Callable[[Engine, FetchPage], Reply]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,8 @@ class Race:
     async def run(self) -> SearchResults:
         while self._found() < self._query.max_results and time.monotonic() < self._ends_at:
             if self._next_engine_at() <= time.monotonic():
-                self._send(self._unasked.popleft(), 1)
+                engine = self._unasked.popleft()
+                self._send(engine, partial(engine.fetch, self._query), 1)
             wake_at = min(self._next_engine_at(), self._give_up_at())
             if not self._pending or self._give_up_at() <= time.monotonic():
                 break
@@ -83,8 +89,8 @@ class Race:
         newest = max((request.sent_at for request in self._pending.values()), default=0)
         return min(self._ends_at, newest + self._wait_s)
 
-    def _send(self, engine: Engine, page: int) -> None:
-        self._pending[self._ask(engine, self._query, page)] = _Request(engine, page, time.monotonic())
+    def _send(self, engine: Engine, fetch: FetchPage, page: int) -> None:
+        self._pending[self._ask(engine, fetch)] = _Request(engine, page, time.monotonic())
 
     def _receive(self, request: _Request, outcome: ResultPage | CrawlError) -> None:
         engine = request.engine
@@ -99,13 +105,9 @@ class Race:
         # Past their last page, some engines repeat it.
         fresh = {key: hit for key, hit in page.items() if key not in ranking}
         ranking |= fresh
-        if (
-            fresh
-            and not outcome.last
-            and request.page < _MAX_PAGES
-            and self._found() < self._query.max_results
-        ):
-            self._send(engine, request.page + 1)
+        wants_more = request.page < _MAX_PAGES and self._found() < self._query.max_results
+        if fresh and wants_more and outcome.next_page:
+            self._send(engine, outcome.next_page, request.page + 1)
 
     def _results(self) -> SearchResults:
         answered = [engine for engine in self._engines if engine in self._rankings]
@@ -116,9 +118,9 @@ class Race:
         }
         if not (broad or hits):
             codes = {error.code for error in failures.values()}
-            code = next((code for code in _ADVICE if code in codes), ErrorCode.BROKEN_RESPONSE)
-            raise SearchFailedError(code, f"The search failed: {_listed(failures)}. {_ADVICE[code]}")
-        faults = {name: error for name, error in failures.items() if error.code is not ErrorCode.NO_ENGINE}
+            code = next((code for code in _CODES_BY_PRIORITY if code in codes), ErrorCode.BROKEN_RESPONSE)
+            raise SearchFailedError(code, f"The search failed: {_listed(failures)}.")
+        faults = {name: error for name, error in failures.items() if error.code not in _UNSUPPORTED}
         short = faults and (len(hits) < self._query.max_results or not broad)
         return SearchResults(
             hits,

@@ -12,8 +12,17 @@ il-en in-en is-is jp-jp kr-kr lt-lt lv-lv mx-es my-ms my-en no-no nz-en pe-es ph
 ru-ru se-sv sg-en sk-sk sl-sl th-th th-en tr-tr tw-tzh ua-uk us-es ue-es uk-en ve-es vn-vi vn-en xa-ar xa-en
 xl-es za-en
 """
+# DuckDuckGo no longer offers these regions, so it is sent the nearest one. Other engines still know them.
+_RETIRED = {
+    "ch-it": "it-it", "id-id": "id-en", "il-he": "il-en", "my-ms": "my-en", "ph-tl": "ph-en", "th-th": "th-en",
+    "ue-es": "us-es", "ve-es": "co-es", "vn-vi": "vn-en", "xa-en": "xa-ar", "xl-es": "mx-es",
+}  # fmt: skip
 _ISO_COUNTRIES = {"uk": "gb", "ue": "us", "ct": "es", "sl": "si", "xa": "sa", "xl": "mx"}
 _ISO_LANGUAGES = {"jp": "ja", "kr": "ko", "tzh": "zh"}
+_STARTPAGE = {
+    "br-pt": "pt-BR_BR", "cn-zh": "zh-CN_CN", "hk-tzh": "zh-TW_HK", "tw-tzh": "zh-TW_TW", "uk-en": "en-GB_GB",
+    "ph-tl": "fil_PH",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +30,19 @@ class Region:
     code: str
     country: str  # ISO 3166
     language: str  # ISO 639
+
+    @property
+    def duckduckgo(self) -> str:
+        return _RETIRED.get(self.code, self.code)
+
+    @property
+    def startpage(self) -> str:
+        return _STARTPAGE.get(self.code, f"{self.language}_{self.country.upper()}")
+
+    @property
+    def locale(self) -> str:
+        """The BCP 47 tag, in which Norwegian is Bokmål."""
+        return f"{'nb' if self.language == 'no' else self.language}-{self.country.upper()}"
 
 
 def parse_region(typed: str) -> Region | None:
@@ -46,12 +68,13 @@ def _index() -> dict[str, Region]:
         "{0.code}",
         "{0.country}-{0.language}",
         "{0.language}-{0.country}",
+        "{0.locale}",
         "{0.code:.2}",
         "{0.country}",
         "{0.language}",
     ):
         for region in regions:
-            names.setdefault(form.format(region), region)
+            names.setdefault(form.format(region).lower(), region)
     return names
 
 

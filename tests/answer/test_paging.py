@@ -57,7 +57,7 @@ def test_pieces_keep_to_max_chars_and_join_to_the_whole(markdown, max_chars):
 
 @given(TEXTS)
 def test_pieces_keep_to_the_byte_budget_and_join_to_the_whole(markdown):
-    pieces = list(pieces_of(markdown * 6, reserved=46_000))
+    pieces = list(pieces_of(markdown * 6, reserved=34_000))
     assert "".join(piece["markdown"] for piece in pieces) == markdown * 6
     assert max(map(text_bytes, pieces)) <= 4000
 
@@ -69,7 +69,7 @@ def test_pieces_keep_to_the_byte_budget_and_join_to_the_whole(markdown):
 )
 def test_any_pages_fit_the_budget_together(markdowns, query, one_site):
     pages = [page_of(markdown * 3) for markdown in markdowns]
-    entries = show_pages(pages, View(query=query, one_site=one_site, reserved=42_000))
+    entries = show_pages(pages, View(query=query, one_site=one_site, reserved=30_000))
     assert len(entries) == len(pages) and text_bytes(entries) <= 8000
 
 
@@ -110,12 +110,12 @@ def test_short_pages_hand_their_share_to_long_ones():
         [page_of("Short."), page_of("Long one.\n\n" * 9000), page_of("Long two.\n\n" * 9000)], View()
     )
     assert entries[0]["markdown"] == "Short." and "next_offset" not in entries[0]
-    assert all(text_bytes(entry) > 24_000 for entry in entries[1:])
+    assert all(text_bytes(entry) > 18_000 for entry in entries[1:])
 
 
 def test_hundreds_of_pages_keep_their_entries_within_the_budget():
-    entries = show_pages([page_of("Some words. " * 500) for _ in range(300)], View())
-    assert len(entries) == 300 and text_bytes(entries) <= 50_000
+    entries = show_pages([page_of("Some words. " * 500) for _ in range(230)], View())
+    assert len(entries) == 230 and text_bytes(entries) <= 38_000
     assert all("next_offset" in entry for entry in entries) and "offset=" in entries[0]["note"]
 
 

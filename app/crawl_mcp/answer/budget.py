@@ -50,8 +50,8 @@ class Budget:
         return taken
 
 
-# About 12,000 tokens of English and 20,000 of Chinese; Claude Code refuses more than 25,000.
-CONTEXT_BUDGET = Budget(50_000)
+# Gemini CLI cuts the middle out of a result over 40,000 characters, and Claude Code refuses 25,000 tokens.
+CONTEXT_BUDGET = Budget(38_000)
 # The Python client refuses an event over 1 MiB.
 TRANSPORT_BUDGET = Budget(1_040_000, wire_bytes)
 

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from crawl_mcp.answer.blocks import split_blocks
 from crawl_mcp.answer.budget import fair_shares, text_bytes, wire_bytes
-from crawl_mcp.answer.show import show_pages
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Document, Page
+from tests.answer.showing import show_pages
 
 PIECES = [
     "# Title\n",
@@ -70,7 +70,8 @@ def test_pieces_keep_to_the_byte_budget_and_join_to_the_whole(markdown):
 def test_any_pages_fit_the_budget_together(markdowns, query, one_site):
     pages = [page_of(markdown * 3) for markdown in markdowns]
     entries = show_pages(pages, View(query=query, one_site=one_site, reserved=30_000))
-    assert len(entries) == len(pages) and text_bytes(entries) <= 8000
+    assert text_bytes(entries) <= 8000
+    assert len(entries) == len(pages) or (query and one_site)
 
 
 @given(TEXTS, st.integers(100, 600))
@@ -133,7 +134,7 @@ def test_an_unknown_fragment_says_so():
     assert entry["markdown"] == "Text." and "#fragment" in entry["note"]
 
 
-def test_a_site_shows_its_furniture_once_and_offsets_still_hold():
+def test_a_site_shows_its_boilerplate_once_and_offsets_still_hold():
     menu, footer, recurring = (
         "[A](/a) [B](/b) [C](/c)\n\n",
         "Kept by the harbour trust.",

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from crawl_mcp.answer.blocks import link_share
-from crawl_mcp.answer.show import show_pages
+from crawl_mcp.answer.blocks import visible_text
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Document, Page
+from tests.answer.showing import show_pages
 
 CODE = "```python\n" + "".join(f"lamp.turn({n})\n\n" for n in range(150)) + "```"
 TABLE = "| Port | Depth |\n|---|---|\n" + "".join(f"| harbour{n} | {n} |\n" for n in range(2000))
@@ -114,4 +114,4 @@ def test_an_identifier_is_found_whatever_its_case():
 
 
 def test_an_index_is_all_links_whatever_stands_between_them():
-    assert link_share("- [tide](/a), [[1]](/b)\n  - [ebb](/c) | [flood](/d_(e))\n") == 1
+    assert visible_text("- [tide](/a), [[1]](/b)\n  - [ebb](/c) | [flood](/d_(e))\n").link_share == 1

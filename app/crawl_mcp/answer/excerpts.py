@@ -1,143 +1,179 @@
-"""Shows the passages that best answer a query, each under its heading path."""
+"""Shows the passages that best answer a query, each under its heading path, within the budget."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from crawl_mcp.answer.budget import Budget
+from crawl_mcp.answer.candidates import Candidate, Shortlist
+from crawl_mcp.answer.entry import ENVELOPE_BYTES, Entry, new_entries, room_for_text
 from crawl_mcp.answer.outline import outline
-from crawl_mcp.answer.passages import Hit, rank_passages
-from crawl_mcp.answer.sections import Section, split_sections
-from crawl_mcp.answer.source import Source
-from crawl_mcp.answer.view import View
+from crawl_mcp.answer.page_object import Json
+from crawl_mcp.answer.relevance import relevant
+from crawl_mcp.answer.sections import Passage
+from crawl_mcp.answer.view import PAGE_CHARS, View, label_chars
+from crawl_mcp.models import Page
 
-# With no `max_chars`, an answer is kept to about a section for a page, and a few for a site.
-PAGE_CHARS = 6_000
-SITE_CHARS = 16_000
-# A passage that scores less than this part of the best one is noise.
-_RELEVANT = 0.4
-_LONGEST_PASSAGE_CHARS = 20_000
-_LABEL_CHARS = 160
-_OUTLINE_BYTES = 4_000
-_NO_MATCH = "Nothing on this page matches the query. Try other words, or read it without `query`."
+__all__ = ["PAGE_CHARS", "Shown", "show_passages"]
+
+_OUTLINE_BYTES = 1_500
+_GAP = "\n\n[…]\n\n"
+_NOTHING_ON_PAGE = "Nothing on this page answers the query. Try other words, or read it without `query`."
 
 
-def show_excerpts(sources: Sequence[Source], view: View, budget: Budget, language: str) -> list[float]:
-    """Returns each page's best score."""
-    assert view.query
-    page_chars = PAGE_CHARS if view.max_chars is None else view.max_chars or budget.limit
-    if not view.one_site:
-        page_chars = min(page_chars, max(budget.limit // len(sources), 300))
-    longest = min(max(page_chars - _LABEL_CHARS - 20, page_chars // 2, 1), _LONGEST_PASSAGE_CHARS)
-    sections = [split_sections(source.markdown, source.blocks, source.skip, longest) for source in sources]
-    ranking = rank_passages([source.markdown for source in sources], sections, view.query, language)
-
-    best = [0.0] * len(sources)
-    for hit in reversed(ranking.hits):
-        best[hit.page] = hit.score
-    unmatched = [source for source, score in zip(sources, best, strict=True) if not score]
-    # A site that answers the query need not account for each page that does not.
-    explained = unmatched[:1] if view.one_site and not ranking.hits else [] if view.one_site else unmatched
-    room = budget.limit - _explain_no_match(explained, view, budget, len(sources))
-    if ranking.hits and ranking.absent:
-        note = f"No passage mentions: {', '.join(ranking.absent)[:200]}."
-        sources[ranking.hits[0].page].add_note(note)
-        room -= budget.cost({"note": note})
-
-    chosen = _choose(
-        _in_turn(ranking.hits, best, view.one_site), sources, view, page_chars, Budget(room, budget.cost)
-    )
-    for source, hits in zip(sources, chosen, strict=True):
-        source.entry["markdown"] = _write(source.markdown, hits, page_chars)
-    return best
+@dataclass(frozen=True, slots=True)
+class Shown:
+    results: list[Json]  # page objects
+    note: str = ""  # about a site's answer as a whole
 
 
-def _explain_no_match(sources: Sequence[Source], view: View, budget: Budget, pages: int) -> int:
-    """Returns what the notes and outlines cost."""
-    note = _NO_MATCH.replace("this page", "these pages") if view.one_site else _NO_MATCH
-    share = budget.limit if view.one_site else budget.limit // pages
-    spent = 0
-    for source in sources:
-        aids = {"note": note}
-        if budget.cost(aids) <= share:
-            source.add_note(note)
-            spent += budget.cost(aids)
-        room = Budget(min(share - budget.cost(aids), _OUTLINE_BYTES), budget.cost)
-        if headings := outline(source.blocks, room):
-            source.entry["outline"] = headings
-            spent += budget.cost({"outline": headings})
+def show_passages(
+    pages: Sequence[Page],
+    view: View,
+    shortlist: Shortlist,
+    similarities: Mapping[int, float],
+    extras: Sequence[Json] = (),
+    caveat: str = "",
+) -> Shown:
+    """A site's answer has only the pages that gave a passage, best first. Otherwise each page has its entry."""
+    entries = new_entries(pages, extras)
+    ranked = [each.candidate for each in relevant(shortlist, similarities, together=view.one_site)]
+    absent = f"No passage mentions: {', '.join(shortlist.absent)[:200]}." if shortlist.absent else ""
+    note = f"{absent} {caveat}".strip()
+    if view.one_site:
+        return _site_answer(entries, view, ranked, note)
+
+    budget = room_for_text(entries, view.budget)
+    answered = {candidate.page for candidate in ranked}
+    unanswered = [number for number in shortlist.languages if number not in answered]
+    share = Budget(budget.limit // max(len(shortlist.languages), 1), budget.cost)
+    spent = sum(_explain_no_answer(entries[number], shortlist, number, share) for number in unanswered)
+    if note and shortlist.languages and (ranked or caveat):
+        entries[ranked[0].page if ranked else unanswered[0]].add_note(note)
+        spent += budget.cost({"note": note})
+    _fill(entries, _pages_in_turn(ranked), view.page_chars(len(shortlist.languages)), budget.less(spent))
+    return Shown([entry.finished() for entry in entries])
+
+
+def _site_answer(entries: list[Entry], view: View, ranked: Sequence[Candidate], note: str) -> Shown:
+    failed = [entry for entry in entries if entry.page.error]
+    if len(failed) == len(entries):
+        room_for_text(entries, view.budget)
+        return Shown([entry.finished() for entry in entries])
+    if not ranked:
+        read = len(entries) - len(failed)
+        pages = "The page read does not answer" if read == 1 else f"None of the {read} pages read answers"
+        note = f"{pages} the query. {note}".strip()
+    if failed:
+        example = f"{failed[0].page.url[:200]}: {failed[0].fields['error'][:200]}"
+        note = f"{note} {len(failed)} of {len(entries)} pages could not be read, such as {example}".strip()
+    for entry in entries:
+        entry.fields.pop("metadata", None)
+    limit = min(view.site_bytes * view.budget.per_char, view.budget.limit)
+    budget = Budget(limit - ENVELOPE_BYTES - view.budget.cost(note), view.budget.cost)
+    used = _fill(entries, ranked, view.page_chars(1), budget, charge_entries=True)
+    return Shown([entries[number].finished() for number in used], note)
+
+
+def _explain_no_answer(entry: Entry, shortlist: Shortlist, number: int, share: Budget) -> int:
+    """Adds a note and an outline as far as they fit, and returns what they cost."""
+    spent = share.cost({"note": _NOTHING_ON_PAGE})
+    if spent > share.limit:
+        return 0
+    entry.add_note(_NOTHING_ON_PAGE)
+    room = Budget(min(share.limit - spent, _OUTLINE_BYTES * share.per_char), share.cost)
+    if headings := outline(shortlist.headings[number], room):
+        entry.fields["outline"] = headings
+        spent += share.cost({"outline": headings})
     return spent
 
 
-def _in_turn(hits: list[Hit], best: Sequence[float], one_site: bool) -> list[Hit]:
-    """The hits worth showing, in the order that they get room. Separate pages take turns."""
-    if one_site:
-        return [hit for hit in hits if hit.score >= _RELEVANT * hits[0].score]
+def _pages_in_turn(ranked: Sequence[Candidate]) -> list[Candidate]:
     taken: Counter[int] = Counter()
     turns = []
-    for hit in hits:
-        if hit.score >= _RELEVANT * best[hit.page]:
-            taken[hit.page] += 1
-            turns.append((taken[hit.page], hit))
-    return [hit for _, hit in sorted(turns, key=lambda turn: turn[0])]
+    for candidate in ranked:
+        taken[candidate.page] += 1
+        turns.append((taken[candidate.page], candidate))
+    return [candidate for _, candidate in sorted(turns, key=lambda turn: turn[0])]
 
 
-def _choose(
-    hits: list[Hit], sources: Sequence[Source], view: View, page_chars: int, budget: Budget
-) -> list[list[Hit]]:
-    chosen: list[list[Hit]] = [[] for _ in sources]
-    used = [0] * len(sources)
-    edges: set[tuple[int, int]] = set()
-    total_chars = SITE_CHARS if view.one_site and view.max_chars is None else budget.limit
+def _fill(
+    entries: Sequence[Entry],
+    ranked: Sequence[Candidate],
+    page_chars: int,
+    budget: Budget,
+    charge_entries: bool = False,
+) -> list[int]:
+    """Gives the entries their passages and citations. Returns the pages that got any, best first."""
+    chosen: dict[int, dict[int, _Excerpt]] = {}
+    used: Counter[int] = Counter()
     room = budget.limit
-    for hit in hits:
-        passage = hit.passage
-        own_edges = {(hit.page, passage.start), (hit.page, passage.end)}
-        # One that adjoins a chosen passage shares its label.
-        text = (
-            _run_text(sources[hit.page].markdown, [hit], page_chars, labelled=edges.isdisjoint(own_edges))
-            + "\n\n"
-        )
-        if (
-            len(text) <= min(page_chars + 2 - used[hit.page], total_chars)
-            and (price := budget.cost(text)) <= room
-        ):
-            chosen[hit.page].append(hit)
-            edges |= own_edges
-            used[hit.page] += len(text)
-            total_chars -= len(text)
-            room -= price
-    return chosen
+    for candidate in ranked:
+        entry, sections = entries[candidate.page], chosen.get(candidate.page, {})
+        overhead = 0
+        if not sections:
+            overhead = budget.cost({"citations": []}) + charge_entries * budget.cost([entry.fields])
+        before = sections.get(candidate.section_start, _Excerpt())
+        # The start of a definition is worth showing even if the part that matched does not fit.
+        for whole in (True, False) if candidate.lead else (True,):
+            after = before.adding(candidate, whole, entry.markdown, page_chars, budget)
+            chars, price = after.chars - before.chars, after.price - before.price + overhead
+            if used[candidate.page] + chars <= page_chars + 2 and price <= room:
+                chosen.setdefault(candidate.page, {})[candidate.section_start] = after
+                used[candidate.page] += chars
+                room -= price
+                break
+    for number, sections in chosen.items():
+        runs = [run for excerpt in sections.values() for run in excerpt.runs]
+        entries[number].fields["citations"] = [citation for citation, _ in runs]
+        entries[number].fields["markdown"] = "\n\n".join(text for _, text in runs)
+    return list(chosen)
 
 
-def _write(markdown: str, hits: list[Hit], page_chars: int) -> str:
-    """The best section first. Within a section, passages keep their order, and neighbours join."""
-    places = {start: place for place, start in enumerate(dict.fromkeys(hit.section.start for hit in hits))}
-    ordered = sorted(hits, key=lambda hit: (places[hit.section.start], hit.passage.start))
-    runs: list[list[Hit]] = []
-    for _, section_hits in groupby(ordered, key=lambda hit: hit.section.start):
-        end = -1
-        for hit in section_hits:
-            if hit.passage.start != end:
-                runs.append([])
-            runs[-1].append(hit)
-            end = hit.passage.end
-    return "\n\n".join(_run_text(markdown, run, page_chars) for run in runs)
+@dataclass(frozen=True, slots=True)
+class _Excerpt:
+    """What is shown of one section: its chosen passages in their order, with neighbours joined."""
+
+    passages: dict[Passage, Candidate] = field(default_factory=dict)
+    runs: list[tuple[Json, str]] = field(default_factory=list)  # each labelled text, after its citation
+    chars: int = 0
+    price: int = 0
+
+    def adding(
+        self, candidate: Candidate, whole: bool, markdown: str, page_chars: int, budget: Budget
+    ) -> "_Excerpt":
+        added = filter(None, (candidate.lead, candidate.passage if whole else None))
+        passages = dict.fromkeys(added, candidate) | self.passages
+        joined: list[tuple[Passage, Candidate]] = []
+        for passage in sorted(passages, key=lambda each: each.start):
+            if joined and (last := joined[-1][0]).end == passage.start:
+                joined[-1] = Passage(last.start, passage.end, last.opening, passage.closing), joined[-1][1]
+            else:
+                joined.append((passage, passages[passage]))
+        texts = [(first, _marked(passage, markdown)) for passage, first in joined]
+        if candidate.lead:
+            # The parts of a definition stay under its term.
+            texts = [(texts[0][0], _GAP.join(text for _, text in texts))]
+        runs = [
+            ({"offset": first.offset, "url": first.url}, f"{_label(first, page_chars)}\n\n{text}")
+            for first, text in texts
+        ]
+        price = sum(budget.cost([citation]) + budget.cost(text + "\n\n") for citation, text in runs)
+        return _Excerpt(passages, runs, sum(len(text) + 2 for _, text in runs), price)
 
 
-def _run_text(markdown: str, run: list[Hit], page_chars: int, labelled: bool = True) -> str:
-    first, last, section = run[0].passage, run[-1].passage, run[0].section
-    text = first.opening + markdown[first.start : last.end]
-    if not labelled:
-        return text + last.closing
-    offset = section.start if first is section.passages[0] else first.start
-    body = f"{text.rstrip()}\n{last.closing}".rstrip()
-    return f"{_label(section, offset, min(_LABEL_CHARS, page_chars // 2))}\n\n{body}"
+def _marked(passage: Passage, markdown: str) -> str:
+    """With an ellipsis if it stops inside a paragraph."""
+    goes_on = markdown[passage.end - 1] in " 。" and markdown[passage.end : passage.end + 1].strip()
+    return passage.text_in(markdown) + (" …" if goes_on and not passage.closing else "")
 
 
-def _label(section: Section, offset: int, max_chars: int) -> str:
-    ending = f" (offset {offset})"
-    path = " > ".join(section.path) or "Start"
-    if len(path) > (room := max(max_chars - len(ending) - 6, 1)):
-        path = "…" + path[-room:]
-    return f"## {path}{ending}"
+def _label(candidate: Candidate, page_chars: int) -> str:
+    """The innermost headings matter most, so the outer ones go first when room is short."""
+    ending = f" (offset {candidate.offset})"
+    room = max(label_chars(page_chars) - len(ending) - 3, 2)
+    path = list(candidate.path) or ["Start"]
+    while len(path) > 1 and len(" > ".join(path)) > room:
+        del path[0]
+    name = " > ".join(path)
+    return f"## {name if len(name) <= room else name[: room - 1] + '…'}{ending}"

@@ -6,18 +6,16 @@ from crawl_mcp.answer.blocks import Block
 from crawl_mcp.answer.budget import Budget
 from crawl_mcp.answer.page_object import Json
 
-_MOST_PRICED = 400
+_MOST_A_LEVEL = 400
 
 
 def outline(blocks: Sequence[Block], budget: Budget) -> list[Json]:
     """Whole levels from the top. The first level that does not fit is thinned evenly."""
     chosen: list[Block] = []
     room = budget.limit - budget.cost({"outline": []})
-    every = [block for block in blocks if block.level]
+    every = sampled_headings(blocks)
     for level in range(1, 7):
         headings = [block for block in every if block.level == level]
-        # A few hundred are more than ever fit, and pricing thousands would be slow.
-        headings = headings[:: len(headings) // _MOST_PRICED + 1]
         price = sum(budget.cost([_entry(block)]) for block in headings)
         if price <= room:
             chosen += headings
@@ -29,6 +27,13 @@ def outline(blocks: Sequence[Block], budget: Budget) -> list[Json]:
                 chosen.append(block)
         break
     return [_entry(block) for block in sorted(chosen)]
+
+
+def sampled_headings(blocks: Sequence[Block]) -> list[Block]:
+    """A few hundred of each level are more than ever fit, and measuring thousands would be slow."""
+    every = [block for block in blocks if block.level]
+    levels = ([block for block in every if block.level == level] for level in range(1, 7))
+    return [block for headings in levels for block in headings[:: len(headings) // _MOST_A_LEVEL + 1]]
 
 
 def _entry(heading: Block) -> Json:

@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from crawl_mcp.answer.candidates import Shortlist, find_candidates
 from crawl_mcp.answer.embedder import Embedder
+from crawl_mcp.answer.language import detect_language
 from crawl_mcp.answer.ranking import bm25, idf, texts_holding
+from crawl_mcp.answer.relevance import to_embed
 from crawl_mcp.answer.terms import QueryTerms, length_of, words_in
+from crawl_mcp.answer.view import View
+from crawl_mcp.models import Page
 from crawl_mcp.workers.pool import WorkerPool
 
 # A short text costs about 2 ms to embed.
@@ -13,6 +18,7 @@ _EMBEDDED_TEXTS = 200
 # A text that shares no word with the query matches only if it is this close in meaning.
 _RELATED = 0.3
 _WORDS_WEIGHT = 0.3
+_WORDS_ONLY = "Ranked by words only: the server's embedding model is not available yet."
 
 
 class TextMatch(NamedTuple):
@@ -26,6 +32,21 @@ class Ranker:
         self._workers = workers
         self.embedder = embedder
 
+    async def rank_passages(
+        self, pages: Sequence[Page], view: View
+    ) -> tuple[Shortlist, dict[int, float], str]:
+        """The candidates, the similarity of those that were embedded, and a note if the model is missing."""
+        assert view.query
+        self.embedder.warm_up()
+        shortlist = await self._workers.run(find_candidates, pages, view)
+        texts = to_embed(shortlist, self.embedder.understands)
+        if not texts or not self.embedder.understands(detect_language(view.query)):
+            return shortlist, {}, ""
+        closeness = await self.embedder.similarities(view.query, list(texts.values()))
+        if closeness is None:
+            return shortlist, {}, _WORDS_ONLY
+        return shortlist, dict(zip(texts, closeness, strict=True)), ""
+
     async def rank_texts(
         self, query: str, texts: Sequence[str], language: str = "", most_embedded: int = _EMBEDDED_TEXTS
     ) -> list[TextMatch]:
@@ -37,7 +58,7 @@ class Ranker:
         best = max(scores, default=0) or 1
         order = sorted(range(len(texts)), key=lambda position: -scores[position])
         closeness = None
-        if texts and self.embedder.understands(language or "en"):
+        if texts and self.embedder.understands(language or detect_language(query)):
             closeness = await self.embedder.similarities(query, [texts[at] for at in order[:most_embedded]])
         similarity = dict(zip(order, closeness or (), strict=False))
         weight = _WORDS_WEIGHT if closeness else 1

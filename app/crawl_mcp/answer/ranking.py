@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-_SATURATION = 1.2
+# How soon further mentions of a term stop adding to the score.
+_K1 = 1.2
 
 
 def idf(weights: Mapping[str, float], holding: Mapping[str, int], texts: int) -> dict[str, float]:
@@ -22,14 +23,13 @@ def texts_holding(counts: Iterable[Iterable[str]]) -> Counter[str]:
 def bm25(
     counts: Sequence[Mapping[str, int]],
     lengths: Sequence[float],
-    rarities: Mapping[str, float],
-    length_effect: float,
+    idfs: Mapping[str, float],
+    length_weight: float,
 ) -> list[float]:
+    """`length_weight` is BM25's b: from 0, length does not matter, to 1, scores are per word."""
     usual = sum(lengths) / len(lengths) if any(lengths) else 1.0
     scores = []
     for terms, length in zip(counts, lengths, strict=True):
-        damping = _SATURATION * (1 - length_effect + length_effect * length / usual)
-        scores.append(
-            sum(rarities[term] * n * (_SATURATION + 1) / (n + damping) for term, n in terms.items())
-        )
+        damping = _K1 * (1 - length_weight + length_weight * length / usual)
+        scores.append(sum(idfs[term] * n * (_K1 + 1) / (n + damping) for term, n in terms.items()))
     return scores

@@ -3,10 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
+from typing import TypeVar
 
 import Stemmer
+
+from crawl_mcp.answer.language import STOP_WORDS
+
+N = TypeVar("N", int, float)
 
 # Scripts written without spaces, or with particles attached: Thai, kana, Han and Hangul.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af"
@@ -17,14 +22,10 @@ _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _IDENTIFIER = re.compile(
     r"(?<![\w-])--?[A-Za-z][\w-]*|\w+(?:[._/-]\w+)+|_+\w+|[a-z]+[A-Z]\w*|C\+\+|C#", re.ASCII
 )
-_ACCENT = re.compile(r"[\u0300-\u036f]")
-_ASKING = re.compile(
+# Not the breve of й, which is a letter of its own that Russian endings depend on.
+_ACCENT = re.compile(r"(?!(?<=и)\u0306)[\u0300-\u036f]")
+_CHINESE_STOP_WORDS = re.compile(
     r"为什么|怎么样|怎么|怎样|如何|什么|哪些|哪个|哪里|是否|可以|应该|一个|请问|[的了吗呢我是和把]"
-)
-_STOP_WORDS = frozenset(
-    "a about an and any are as at be by can could did do does for from had has have how i if in into is it its "  # noqa: SIM905
-    "me my of on or s should so t that the their them then there these this to was we were what when where "
-    "whether which who why will with would you your".split()
 )
 
 _PAIR_WEIGHT = 0.5
@@ -63,9 +64,12 @@ class QueryTerms:
         parts = [
             piece for part in parts for piece in (part in self._vocabulary and [part]) or self._split(part)
         ]
-        runs = _UNSPACED_RUN.findall(_ASKING.sub(" ", text))
-        telling = [part for part in parts if part not in _STOP_WORDS]
-        asked = telling if telling or runs else parts
+        runs = _UNSPACED_RUN.findall(_CHINESE_STOP_WORDS.sub(" ", text))
+        stop_words = {
+            _fold(word) for code in ("en", language[:2].lower()) for word in STOP_WORDS.get(code, ())
+        }
+        keywords = [part for part in parts if part not in stop_words]
+        asked = keywords if keywords or runs else parts
         runs = runs if runs or asked else _UNSPACED_RUN.findall(text)
         self._vocabulary.update(parts)
 
@@ -89,6 +93,18 @@ class QueryTerms:
             | dict.fromkeys(self._pairs.values(), _PAIR_WEIGHT)
             | self._grams
         )
+        self._spellings = self.words | {
+            pair: f"{self.words[first]} {self.words[second]}" for (first, second), pair in self._pairs.items()
+        }
+        # The words, and the pairs of characters that stand in for words, that a full match would have.
+        self.units = [
+            *self.words.values(),
+            *(g for g, weight in self._grams.items() if weight > _CHARACTER_WEIGHT),
+        ]
+
+    def by_spelling(self, values: Mapping[str, N]) -> dict[str, N]:
+        """Keyed by the query's own words in place of stems, so that counts compare between languages."""
+        return {self._spellings.get(term, term): value for term, value in values.items()}
 
     def count_in(self, text: str) -> Counter[str]:
         """How often the text has each term. Lone CJK characters count only beside a real match."""
@@ -141,4 +157,4 @@ def _fold(word: str) -> str:
     if word.isascii():
         # A stemmer takes "CPUs" and "URLs" for singular words.
         return (word[:-1] if len(word) > 2 and word[-1] == "s" and word[:-1].isupper() else word).lower()
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", word.casefold()))
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", word.casefold())))

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from crawl_mcp.answer.blocks import Block, link_share
+from crawl_mcp.answer.blocks import Block, visible_text
 
 _MIN_PAGES = 3
 
 
 def repeated_blocks(markdowns: Sequence[str], blocks: Sequence[Sequence[Block]]) -> list[set[Block]]:
-    """For each page, the blocks that an earlier page has shown and that are furniture, not content.
+    """For each page, the blocks that an earlier page has shown and that are boilerplate, not content.
 
-    Furniture is made of links, or stands at a page's top or bottom on most pages. A sentence or an
+    Boilerplate is made of links, or stands at a page's top or bottom on most pages. A sentence or an
     example that recurs within the text means something each time, and stays.
     """
     texts = [
@@ -24,8 +24,14 @@ def repeated_blocks(markdowns: Sequence[str], blocks: Sequence[Sequence[Block]])
     shown: set[str] = set()
     repeats = []
     for page in texts:
-        again = {block for block, text in page.items() if text in shown and not text.startswith(("```", "|"))}
-        menus = {block for block in again if page[block].count("](") > 2 and link_share(page[block]) > 0.7}
+        again = {
+            block for block, text in page.items() if text in shown and block.kind not in ("code", "table")
+        }
+        menus = {
+            block
+            for block in again
+            if page[block].count("](") > 2 and visible_text(page[block]).link_share > 0.7
+        }
         common = menus | {block for block in again if pages_with[page[block]] >= most_pages}
         edges = {*takewhile(common.__contains__, page), *takewhile(common.__contains__, reversed(page))}
         has_own_text = any(not block.level and block not in menus and block not in edges for block in page)

@@ -1,0 +1,114 @@
+"""The passages worth a closer look for a query, chosen in a worker and ready to be shown."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from crawl_mcp.answer.blocks import Block
+from crawl_mcp.answer.duplicates import Duplicates
+from crawl_mcp.answer.entry import Entry, new_entries, skip_boilerplate
+from crawl_mcp.answer.fragments import Citations
+from crawl_mcp.answer.outline import sampled_headings
+from crawl_mcp.answer.passages import Hit, PassageText, rank_by_words, split_page
+from crawl_mcp.answer.sections import Passage
+from crawl_mcp.answer.view import View
+from crawl_mcp.models import Page
+
+# Passages are kept until they would fill an answer this many times over.
+_SPARE = 3
+_LEAST_CANDIDATES = 200
+_MEANING_CHARS = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    page: int  # its position among the pages that were given
+    passage: Passage
+    path: tuple[str, ...]
+    section_start: int
+    offset: int  # where to read from, to see it in its place
+    url: str  # cites its section
+    lead: Passage | None  # in a definition, the passage that holds the term
+    meaning: str  # the text to embed
+    words: float  # its score by words
+    coverage: float
+    link_share: float
+
+
+@dataclass(frozen=True, slots=True)
+class Shortlist:
+    candidates: list[Candidate]  # in the order that they deserve a closer look
+    languages: dict[int, str]  # of each page that has text
+    absent: list[str]  # words of the query that no page has
+    absent_share: float
+    headings: dict[int, list[Block]] = field(default_factory=dict)  # for the outline of a page with no answer
+
+
+def find_candidates(pages: Sequence[Page], view: View) -> Shortlist:
+    assert view.query
+    numbers = [number for number, page in enumerate(pages) if page.document]
+    entries = new_entries([pages[number] for number in numbers])
+    if view.one_site:
+        skip_boilerplate(entries)
+    sizes = view.passage_sizes(len(entries))
+    split = [split_page(entry.page, sizes, entry.blocks, entry.skip) for entry in entries]
+    ranking = rank_by_words(split, view.query)
+
+    room = _SPARE * (view.site_bytes if view.one_site else view.page_chars(len(entries)) * len(entries))
+    duplicates = Duplicates([entry.page.final_url or entry.page.url for entry in entries], split)
+    citations: dict[int, Citations] = {}
+    candidates: list[Candidate] = []
+    for hit in ranking.hits if view.one_site else _pages_in_turn(ranking.hits):
+        if len(candidates) >= _LEAST_CANDIDATES and (room < 0 or not hit.score):
+            break
+        if view.one_site and duplicates.repeats(hit):
+            continue
+        if hit.page not in citations:
+            citations[hit.page] = _citations(entries[hit.page])
+        title = split[hit.page].title if view.one_site else ""
+        candidates.append(_candidate(hit, numbers[hit.page], title, citations[hit.page]))
+        room -= len(hit.found.text)
+    languages = {number: page.language for number, page in zip(numbers, split, strict=True)}
+    outlined = () if view.one_site else zip(numbers, entries, strict=True)
+    headings = {number: sampled_headings(entry.blocks) for number, entry in outlined}
+    return Shortlist(candidates, languages, ranking.absent, ranking.absent_share, headings)
+
+
+def meaning_of(found: PassageText, title: str = "") -> str:
+    """The text to embed for a passage: its start, after what it is about."""
+    section = found.section
+    name = "" if section.term and found.opens_section else section.name
+    parts = dict.fromkeys(part for part in (title[:80], name[:80], found.text[:_MEANING_CHARS]) if part)
+    return " ".join(": ".join(parts).split())
+
+
+def _pages_in_turn(hits: Sequence[Hit]) -> list[Hit]:
+    """Each page's best, then each page's second best, and so on. Those with none of the query's words go last."""
+    taken: Counter[int] = Counter()
+    turns = []
+    for hit in hits:
+        taken[hit.page] += 1
+        turns.append(((not hit.score, taken[hit.page]), hit))
+    return [hit for _, hit in sorted(turns, key=lambda turn: turn[0])]
+
+
+def _citations(entry: Entry) -> Citations:
+    assert entry.page.document
+    return Citations(entry.page.final_url or entry.page.url, entry.page.document, entry.blocks)
+
+
+def _candidate(hit: Hit, page: int, title: str, citations: Citations) -> Candidate:
+    found, section = hit.found, hit.found.section
+    return Candidate(
+        page=page,
+        passage=found.passage,
+        path=section.path,
+        section_start=section.start,
+        offset=section.start if found.opens_section or section.term else found.passage.start,
+        url=citations.url_of(section, found.passage.start),
+        lead=section.passages[0] if section.term else None,
+        meaning=meaning_of(found, title),
+        words=hit.score,
+        coverage=hit.coverage,
+        link_share=found.link_share,
+    )

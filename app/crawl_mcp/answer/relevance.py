@@ -1,0 +1,86 @@
+"""Blends a passage's score by words with its closeness in meaning, and judges whether anything answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from crawl_mcp.answer.candidates import Candidate, Shortlist
+from crawl_mcp.answer.passages import LINK_PENALTY
+
+# The model reads about 70 characters a millisecond, so this bounds what meaning adds to a call.
+EMBEDDED_CHARS = 16_000
+_WORDS_WEIGHT = 0.25
+# A passage that scores less than this part of the best one is noise.
+_RELEVANT = 0.4
+# A passage that shares no word with the query must be this close in meaning.
+RELATED = 0.25
+# Each further passage of one section counts for less, so that an answer covers several candidates.
+_SAME_SECTION = 0.9
+_ANSWERS = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    candidate: Candidate
+    score: float
+    similarity: float | None  # None if it was not compared by meaning
+
+
+def to_embed(shortlist: Shortlist, understands: Callable[[str], bool]) -> dict[int, str]:
+    """The texts of the first candidates, by position, as many as there is time for."""
+    texts, room = {}, EMBEDDED_CHARS
+    for position, candidate in enumerate(shortlist.candidates):
+        if room > 0 and understands(shortlist.languages[candidate.page]):
+            texts[position] = candidate.meaning
+            room -= len(candidate.meaning)
+    return texts
+
+
+def relevant(shortlist: Shortlist, similarities: Mapping[int, float], together: bool) -> list[Scored]:
+    """The candidates worth showing, best first. Pages compete if `together`, else each is judged alone."""
+
+    def group_of(item: tuple[int, Candidate]) -> int:
+        return 0 if together else item[1].page
+
+    kept: list[Scored] = []
+    for _, items in groupby(sorted(enumerate(shortlist.candidates), key=group_of), key=group_of):
+        scored = _blend([(candidate, similarities.get(position)) for position, candidate in items], shortlist)
+        if scored and confidence(scored) >= _ANSWERS:
+            kept += _spread([each for each in scored if each.score >= _RELEVANT * scored[0].score])
+    return sorted(kept, key=lambda each: -each.score)
+
+
+def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shortlist) -> list[Scored]:
+    best_words = max(candidate.words for candidate, _ in candidates) or 1
+    known = sorted(similarity for _, similarity in candidates if similarity is not None)
+    compared = {shortlist.languages[each.page] for each, similarity in candidates if similarity is not None}
+    scored = []
+    for candidate, similarity in candidates:
+        if not candidate.words and (similarity or 0) < RELATED:
+            continue
+        words = candidate.words / best_words
+        if similarity is not None:
+            meaning = similarity
+        elif shortlist.languages[candidate.page] in compared:
+            # It ranked too low by words to be embedded, so it is taken for one of the poorer matches.
+            meaning = known[len(known) // 4]
+        else:
+            # The model cannot read it, so its words must compete with the other pages' words and meaning.
+            meaning = words * known[-1] if known else 0
+        meaning = max(meaning, 0) * (1 - LINK_PENALTY * candidate.link_share**2)
+        scored.append(Scored(candidate, _WORDS_WEIGHT * words + meaning, similarity))
+    return sorted(scored, key=lambda each: -each.score)
+
+
+def confidence(scored: Sequence[Scored]) -> float:
+    return 1
+
+
+def _spread(scored: Sequence[Scored]) -> list[Scored]:
+    factors: dict[tuple[int, int], float] = {}
+    spread = []
+    for each in scored:
+        section = each.candidate.page, each.candidate.section_start
+        spread.append(Scored(each.candidate, each.score * factors.setdefault(section, 1), each.similarity))
+        factors[section] = max(factors[section] * _SAME_SECTION, _SAME_SECTION**3)
+    return spread

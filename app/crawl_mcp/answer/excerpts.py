@@ -62,8 +62,7 @@ def _site_answer(entries: list[Entry], view: View, ranked: Sequence[Candidate], 
         return Shown([entry.finished() for entry in entries])
     if not ranked:
         read = len(entries) - len(failed)
-        pages = "The page read does not answer" if read == 1 else f"None of the {read} pages read answers"
-        note = f"{pages} the query. {note}".strip()
+        note = f"Nothing on {'this page' if read == 1 else f'these {read} pages'} answers the query. {note}".strip()
     if failed:
         example = f"{failed[0].page.url[:200]}: {failed[0].fields['error'][:200]}"
         note = f"{note} {len(failed)} of {len(entries)} pages could not be read, such as {example}".strip()

@@ -65,4 +65,11 @@ class Presenter:
 async def show(
     workers: WorkerPool, pages: Sequence[Page], view: View, extras: Sequence[Json] = ()
 ) -> list[Json]:
-    return await Presenter(workers, Ranker(workers, Embedder("off"))).show(pages, view, extras)
+    """By words alone, and with an entry for every page, for callers that have no `Presenter`."""
+    shown = await Presenter(workers, Ranker(workers, Embedder("off"))).present(pages, view, extras)
+    if not (view.query and view.one_site and pages):
+        return shown.results
+    entries = {result["url"]: result for result in shown.results}
+    for page in pages:
+        entries.setdefault(page.url, {"success": not page.error, "url": page.url, "markdown": ""})
+    return [entries.pop(pages[0].url) | ({"note": shown.note} if shown.note else {}), *entries.values()]

@@ -69,7 +69,7 @@ def test_text_never_becomes_structure(text):
         ("<table><tr><th>a<th>b<tr><td><pre>x|y\nz</pre><td>2</table>", "| a | b |\n|---|---|\n| `x\\|y`<br>`z` | 2 |"),
         ("<table><tr><td>only<tr><td>one column</table>", "only\n\none column"),
         ("<a href='b c'>x</a> <a href='/d)'>y]</a>", r"[x](https://example.com/a/b%20c) [y\]](https://example.com/d%29)"),
-        ("<a href='/x/../y'>up</a> <a href='//example.org'>out</a>", "[up](https://example.com/y) [out](https://example.org)"),
+        ("<a href='/x/../y'>up</a> <a href='//example.org'>out</a>", "[up](https://example.com/y) [out](https://example.org/)"),
         ("<a href='https://example.org/'>https://example.org/</a>", "<https://example.org/>"),
         ("Go!<a href='/x'>now</a>", r"Go\![now](https://example.com/x)"),
         (f"<a href='#top'>a</a> <a href='{BASE}#end'>b</a> <a href='//['>c</a> <a href='/x'> </a>", "a b c"),

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawl_mcp.extract.links import base_url, canonical_url, page_links
 from crawl_mcp.extract.main_content.blocks import cut_blocks
 from crawl_mcp.extract.main_content.embedded import completes, data_scripts, embedded_body, resolve_noscript
+from crawl_mcp.extract.main_content.faq import restore_answers
 from crawl_mcp.extract.main_content.hints import Hints, read_hints
 from crawl_mcp.extract.main_content.manuals import manual_selector
 from crawl_mcp.extract.main_content.matches import outermost, prepared_matches
@@ -17,6 +18,7 @@ from crawl_mcp.extract.main_content.selection import choose_article, choose_main
 from crawl_mcp.extract.markdown.prepare import prepare
 from crawl_mcp.extract.markdown.writer import Written, write_markdown
 from crawl_mcp.extract.metadata import read_metadata
+from crawl_mcp.extract.pagination import next_page_url
 from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.extract.signals import AMPLE_PROSE_CHARS, read_signals
 from crawl_mcp.models import DEFAULT_MIN_CONTENT_LENGTH, ContentMode, Document, ExtractOptions, Signals
@@ -32,15 +34,18 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
     title, metadata = read_metadata(tree, url)
     links = page_links(tree, base) if options.list_links else ()
     canonical = canonical_url(tree, base) if options.list_links else None
+    next_url = next_page_url(tree, url, base)
     signals = read_signals(tree, url, title)
     choices: Iterable[_Choice]
+    incomplete = None
     if options.selector:
         choices = [prepared_matches(tree, options.selector)]
     else:
         hints = read_hints(tree, url)
         manual = manual_selector(tree)
         scripts = data_scripts(tree) if signals.prose_chars < AMPLE_PROSE_CHARS else []
-        prepare(tree)
+        incomplete = prepare(tree)
+        restore_answers(tree, hints.faq_scripts)
         found_chars = resolve_noscript(tree.body) if tree.body else 0
         body = None if found_chars else embedded_body(scripts, title, url)
         if body and completes(body, tree, signals.prose_chars):
@@ -55,7 +60,15 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
     attempts = (write_markdown(roots, base, links=options.links, skip=skip) for roots, skip in choices)
     written = next((attempt for attempt in attempts if attempt.markdown), Written("", {}))
     return Document(
-        written.markdown, title, links, metadata, written.anchors, signals=signals, canonical_url=canonical
+        written.markdown,
+        title,
+        links,
+        metadata,
+        written.anchors,
+        signals=signals,
+        incomplete=incomplete,
+        canonical_url=canonical,
+        next_page_url=next_url,
     )
 
 

@@ -2,6 +2,7 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
+from crawl_mcp.extract.markdown.emails import PROTECTED_PATH
 from crawl_mcp.models import Link
 from crawl_mcp.urls import resolve_link
 
@@ -31,7 +32,7 @@ def page_links(tree: LexborHTMLParser, base: str) -> tuple[Link, ...]:
     links: dict[str, Link] = {}
     for reference, text in texts.items():
         url = resolve_link(base, reference)
-        if url and url.lower().startswith(("http://", "https://")):
+        if url and url.lower().startswith(("http://", "https://")) and PROTECTED_PATH not in url:
             links.setdefault(url, Link(url, text[:_MAX_TEXT_CHARS]))
     for node in tree.css("link[rel~=alternate][type*=rss], link[rel~=alternate][type*=atom]"):
         if url := resolve_link(base, node.attrs.sget("href")):

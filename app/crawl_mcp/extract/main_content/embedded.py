@@ -24,7 +24,7 @@ _TITLE_KEYS = ("headline", "title", "name")
 _ADDRESS_KEYS = ("slug", "url", "path", "permalink")
 _PARTIAL_KEYS = ("truncated", "isTruncated", "isPreview", "paywalled")
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…|\b(?:read more|continue reading))\W{0,4}$", re.IGNORECASE)
-_MARKUP = re.compile(r"</(?:p|div|h\d|li)>|<br\s*/?>", re.IGNORECASE)
+_MARKUP = re.compile(r"</(?:p|div|h\d|li|a|b|strong|em|code)>|<br\s*/?>", re.IGNORECASE)
 _MIN_TITLE_CHARS = 6
 # Embedded text replaces the visible text only when it is this many times as long.
 _GAIN = 2
@@ -71,7 +71,7 @@ def data_scripts(tree: LexborHTMLParser) -> list[str]:
 def embedded_body(scripts: list[str], title: str, url: str) -> LexborNode | None:
     """The longest whole text that the data gives under this page's own title or address."""
     best, heading = "", title
-    for record in _records(scripts):
+    for record in json_objects([script for script in scripts if len(script) > _MIN_BODY_CHARS]):
         for key, value in record.items():
             text = value.get("rendered") or value.get("html") if isinstance(value, dict) else value
             if (
@@ -84,7 +84,7 @@ def embedded_body(scripts: list[str], title: str, url: str) -> LexborNode | None
                 best, heading = text, _title_of(record) or title
     if not best:
         return None
-    markup = _as_markup(best)
+    markup = as_markup(best)
     page = markup if "<h1" in markup else f"<h1>{escape(heading)}</h1>{markup}"
     tree = parse_html(f"<body>{page}")
     prepare(tree)
@@ -102,23 +102,23 @@ def completes(body: LexborNode, page: LexborHTMLParser, prose_chars: int) -> boo
     return bool(opening and page.body and opening in "".join(page.body.text().split()))
 
 
-def _records(scripts: list[str]) -> Iterator[dict[str, Any]]:
+def json_objects(scripts: list[str]) -> Iterator[dict[str, Any]]:
+    """Every object in the scripts' data, at any depth, in the order written."""
     decoder = json.JSONDecoder(strict=False)
     stack = []
-    for script in scripts:
-        if len(script) > _MIN_BODY_CHARS:
-            state = _STATE.match(script)
-            try:
-                stack.append(decoder.raw_decode(script[state.end() if state else 0 :].lstrip())[0])
-            except (ValueError, RecursionError):
-                continue
+    for script in reversed(scripts):
+        state = _STATE.match(script)
+        try:
+            stack.append(decoder.raw_decode(script[state.end() if state else 0 :].lstrip())[0])
+        except (ValueError, RecursionError):
+            continue
     while stack:
         value = stack.pop()
         if isinstance(value, dict):
             yield value
-            stack += value.values()
+            stack += reversed(value.values())
         elif isinstance(value, list):
-            stack += value
+            stack += reversed(value)
 
 
 def _title_of(record: dict[str, Any]) -> str:
@@ -153,7 +153,7 @@ def _is_teaser(record: dict[str, Any], text: str) -> bool:
     )
 
 
-def _as_markup(text: str) -> str:
+def as_markup(text: str) -> str:
     for candidate in (text, unescape(text)):
         if _MARKUP.search(candidate):
             return candidate

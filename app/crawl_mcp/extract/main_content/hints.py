@@ -40,21 +40,20 @@ class Hints:
     description: str
     is_article: bool  # by its own account
     traits: list[float]
+    faq_scripts: list[str]  # JSON-LD that holds questions and their answers
 
 
 def read_hints(tree: LexborHTMLParser, url: str) -> Hints:
     """Call it while the tree still has its scripts."""
     said = {}
-    declared = []
     for node in tree.tags("meta"):
         attributes = node.attrs
         if (name := attributes.sget("property") or attributes.sget("name")).endswith(
             ("description", "og:title", "og:type")
         ):
             said[name] = attributes.sget("content")
-    for node in tree.tags("script"):
-        if node.attrs.sget("type") == "application/ld+json":
-            declared += _SCHEMA_TYPE.findall(node.text())
+    data = [node.text() for node in tree.tags("script") if node.attrs.sget("type") == "application/ld+json"]
+    declared = [kind for script in data for kind in _SCHEMA_TYPE.findall(script)]
     kinds = " ".join({*declared, f"og:{said.get('og:type')}"})
     title = said.get("og:title") or "".join(node.text() for node in tree.tags("title")[:1])
     description = said.get("description") or said.get("og:description") or ""
@@ -66,6 +65,7 @@ def read_hints(tree: LexborHTMLParser, url: str) -> Hints:
         title=title[:_MAX_HINT_CHARS],
         description=description[:_MAX_HINT_CHARS],
         is_article=_ARTICLE.search(kinds) is not None,
+        faq_scripts=[script for script in data if "acceptedAnswer" in script],
         traits=[
             *(bool(kind.search(kinds)) for kind in _DECLARED_KINDS),
             *(bool(kind.search(address)) for kind in _ADDRESS_KINDS),

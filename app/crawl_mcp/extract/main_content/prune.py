@@ -6,7 +6,7 @@ from crawl_mcp.extract.main_content import tags
 from crawl_mcp.extract.main_content.arrays import Flags, nearest, running
 from crawl_mcp.extract.main_content.blocks import Blocks
 
-_PICTURES = tags.tag_set("img hr")
+_PICTURES = tags.tag_set("img hr embed")
 _CAPTION_BLOCKS = 3
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
+from crawl_mcp.extract.markdown.emails import PROTECTED_PATH, unscramble
 from crawl_mcp.urls import resolve_link
 
 Attributes = Mapping[str, str | None]
@@ -24,7 +25,6 @@ _PLACEHOLDER = re.compile(
     r"(?:^|/)(?:blank|spacer|pixel|transparent|clear|1x1|none|gr[ae]y|loading|lazy\w*|placeholder)\.(?:gif|png|svg)(?:$|\?)"
 )
 _CANDIDATE = re.compile(r"([^\s,]\S*)(?:\s+([\d.]+)[wx])?")
-_PLAIN_PATH = re.compile(r"(?:/(?![/.])[^/\s]*)+")
 _UNSAFE = re.compile(r"[\x00-\x20<>\\`\x85\xa0\u2000-\u200b\u2028\u2029\u202f\u3000]")
 _PARENTHESES = re.compile(r"[^()]*(?:\([^()]*\)[^()]*)*")
 _SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:")
@@ -35,17 +35,13 @@ _MAX_URL_CHARS = 2000
 class Base:
     def __init__(self, url: str) -> None:
         self._url = url
-        self._origin = (resolve_link(url, "/") or "").removesuffix("/")
 
     def absolute(self, reference: str) -> str:
         """Empty for an address that leads nowhere, such as a script or inline data."""
-        # Joining is the slowest part of writing a link, and the two commonest forms can do without it.
-        if reference.startswith(("https://", "http://")):
-            url = reference.strip()
-        elif _PLAIN_PATH.fullmatch(reference):
-            url = self._origin + reference
-        else:
-            url = resolve_link(self._url, reference) or ""
+        if PROTECTED_PATH in reference:
+            address = unscramble(reference.partition("#")[2])
+            reference = f"mailto:{address}" if address else "about:"
+        url = resolve_link(self._url, reference) or ""
         if len(url) > _MAX_URL_CHARS or not url[:7].lower().startswith(_SCHEMES):
             return ""
         url = _UNSAFE.sub(_quoted, url)

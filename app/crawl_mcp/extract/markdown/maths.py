@@ -1,10 +1,12 @@
 """A formula, however it was drawn, becomes one `<span class="math">` that holds its LaTeX between dollars."""
 
 import re
+from urllib.parse import unquote, unquote_plus
 
 from selectolax.lexbor import LexborNode
 
 from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.markdown.katex import katex_source
 from crawl_mcp.extract.markdown.mathml import latex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, classes, create, neighbour, replace
 
@@ -20,8 +22,10 @@ _WRAPPERS = frozenset(
         "MathJax_CHTML",
     }
 )
-_DISPLAYED = frozenset({"katex-display", "MathJax_Display", "mwe-math-fallback-image-display", "display"})
-# Images whose alt text is the source: MediaWiki, WordPress, QuickLaTeX.
+_DISPLAYED = frozenset(
+    {"katex-display", "MathJax_Display", "mwe-math-fallback-image-display", "formulaDsp", "display"}
+)
+# Images whose alt text is the source: MediaWiki, WordPress, QuickLaTeX, Doxygen, Sphinx.
 _IMAGES = frozenset(
     {
         "mwe-math-fallback-image-inline",
@@ -30,11 +34,22 @@ _IMAGES = frozenset(
         "tex",
         "ql-img-inline-formula",
         "ql-img-displayed-equation",
+        "formulaInl",
+        "formulaDsp",
+        "math",
     }
 )
 # Source left for a script to draw: Sphinx, Pandoc, MkDocs, Zhihu.
 _SOURCES = frozenset({"math", "arithmatex", "ztext-math"})
-CLASSES = _IMAGES | _SOURCES
+CLASSES = _IMAGES | _SOURCES | {"katex", "ql-formula"}
+_SOURCE_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation-content")
+_WITH_SOURCE = ",".join(f"[{name}]" for name in _SOURCE_ATTRIBUTES)
+# Services that draw the formula given in an image's address.
+_RENDERER = re.compile(
+    r"(?:(?:equation|latex\.php|/math|/chart|/tex|/latex)\?(?:[^#]*&)?(?:tex|latex|math|formula|chl)=(?P<field>[^&]+)"
+    r"|(?:codecogs\.com/[\w.]+|m(?:ime|ath)tex\.cgi)\?(?P<query>.+))"
+)
+_RENDERER_OPTIONS = re.compile(r"\\(?:inline|dpi\{\d+\}|bg[_{]\w+\}?)")
 
 _DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$(.*)\$", re.DOTALL)
 _STYLED = re.compile(r"\{\\(?:display|text)style (.*)\}", re.DOTALL)
@@ -53,15 +68,50 @@ def normalise_maths(index: ElementIndex) -> None:
     for math in index.tagged("math"):
         if math.parent is not None:
             _from_mathml(math)
-    for image in index.classed(_IMAGES):
-        if image.tag == "img" and (source := attribute(image, "alt")):
+    for node in index.tree.css(_WITH_SOURCE):
+        if node.parent is not None and (source := _stated_source(node)):
+            _put(node, source, node.tag in ("div", "section", "p"))
+    for node in index.classed({"ql-formula"}):
+        _put(node, attribute(node, "data-value") or node.text(), False)
+    for formula in index.classed({"katex"}):
+        if formula.parent is not None and formula.css_first(".katex-html,.katex-mathml"):
+            _put(formula, katex_source(formula), "katex-display" in classes(formula.parent))
+    for image in index.tree.tags("img"):
+        if source := _image_source(image):
             _put(image, source, not _DISPLAYED.isdisjoint(classes(image)))
     for node in index.classed(_SOURCES):
         text = node.text(deep=False).strip()
-        if source := attribute(node, "data-tex"):
-            _put(node, source, False)
-        elif _DELIMITED.fullmatch(text) and next(node.iter(), None) is None:
+        if _DELIMITED.fullmatch(text) and next(node.iter(), None) is None:
             _put(node, text, node.tag == "div")
+        elif (
+            node.tag == "div" and (drawn := node.css_first("img[alt]")) and not node.css_first("p p,div div")
+        ):
+            _put(drawn, attribute(drawn, "alt"), True)
+
+
+def _stated_source(node: LexborNode) -> str:
+    """Calculators and page wrappers use the same attributes for settings, so the element must be a leaf."""
+    attributes = node.attributes
+    source = next(filter(None, map(attributes.get, _SOURCE_ATTRIBUTES)), "")
+    is_leaf = (
+        source and node.tag not in ("input", "body", "html", "td") and not node.css_first("* p,a,input,li")
+    )
+    return source if is_leaf and source not in ("true", "false", "inline", "display") else ""
+
+
+def _image_source(image: LexborNode) -> str:
+    get = image.attributes.get
+    alt, address = get("alt") or "", get("src") or ""
+    is_named = (names := get("class")) and not _IMAGES.isdisjoint(names.split())
+    if alt and (is_named or (alt[0] in "$\\" and _DELIMITED.fullmatch(alt) and alt.strip("$"))):
+        return alt
+    found = _RENDERER.search(address) if "?" in address else None
+    if not found or ("/chart?" in address and "cht=tx" not in address):
+        return ""
+    # WordPress writes a space as a plus, and a plus as %2B. The others leave a plus as it is.
+    is_form = found["field"] and "/math?" not in address
+    source = unquote_plus(found["field"]) if is_form else unquote(found["field"] or found["query"])
+    return _RENDERER_OPTIONS.sub("", source.replace("&space;", " ").replace("&plus;", "+"))
 
 
 def _from_mathml(math: LexborNode) -> None:

@@ -18,6 +18,11 @@ def attribute(node: LexborNode | None, name: str) -> str:
     return (node.attrs.get(name) or "") if node is not None and node.is_element_node else ""
 
 
+def integer(written: str | None, default: int) -> int:
+    digits = (written or "").strip()
+    return int(digits) if digits.isdecimal() and len(digits) < 9 else default
+
+
 def classes(node: LexborNode | None) -> list[str]:
     return attribute(node, "class").split()
 

@@ -4,10 +4,11 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_mcp.extract.markdown import code, hidden, maths, tabs
+from crawl_mcp.extract.markdown import code, emails, fields, grids, hidden, icons, maths, tabs
 from crawl_mcp.extract.markdown.addresses import image_source
 from crawl_mcp.extract.markdown.assemble import attach_shadow_roots, place_streamed_parts
 from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.markdown.embeds import link_gists, normalise_embeds
 from crawl_mcp.extract.markdown.nodes import (
     HEADINGS,
     ancestors,
@@ -22,7 +23,7 @@ from crawl_mcp.extract.markdown.nodes import (
 )
 
 _UNSEEN_TAGS = ("script", "style", "template", "noembed", "noframes", "datalist", "rp")
-_WIDGET_TAGS = ("svg", "canvas", "iframe", "embed", "select", "textarea", "video", "audio", "map")
+_DRAWING_TAGS = ("svg", "canvas", "map")
 _PERMALINKS = frozenset({
     "headerlink", "header-anchor", "hash-link", "anchor", "anchorjs-link", "heading-anchor", "anchor-link",
     "doc-anchor", "permalink", "heading-link", "sl-anchor-link", "Documentation-idLink",
@@ -32,8 +33,8 @@ _CONTROLS = frozenset({
     "mw-editsection", "mw-jump-link", "viewcode-link", "viewcode-back", "hideme",
     # Ways back from a footnote.
     "mw-cite-backlink", "footnote-backref", "footnote-back", "reversefootnote", "data-footnote-backref", "backrefs",
-    # Icon fonts that spell the icon's name.
-    "material-icons", "material-icons-outlined", "material-symbols-outlined", "material-symbols-rounded",
+    # Doxygen's tooltips.
+    "ttc",
     # Copy buttons that are not <button>s, and the noise that Discuz mixes into posts.
     "copybutton", "copybtn", "copy-button", "copy-code-button", "zeroclipboard-container", "jammer",
 })  # fmt: skip
@@ -42,6 +43,9 @@ _WATCHED = (
     | _CONTROLS
     | {"src", "rightside"}
     | code.CLASSES
+    | emails.CLASSES
+    | fields.CLASSES
+    | icons.LIGATURE_CLASSES
     | hidden.CLASSES
     | maths.CLASSES
     | tabs.CLASSES
@@ -53,19 +57,20 @@ _MAX_SHADOW_DEPTH = 8
 _MAX_CONTROL_CHARS = 40
 
 
-def prepare(tree: LexborHTMLParser) -> None:
+def prepare(tree: LexborHTMLParser) -> str | None:
+    """Returns a sentence on what the page itself says it does not show, if anything."""
     index = ElementIndex(tree, _WATCHED)
     for _ in range(_MAX_SHADOW_DEPTH):
         if not attach_shadow_roots(index):
             break
         index = ElementIndex(tree, _WATCHED)
     place_streamed_parts(index)
+    emails.restore_emails(index)
     maths.normalise_maths(index)
     hidden_nodes = hidden.find_hidden(index)
+    link_gists(index)
     for node in index.tagged(*_UNSEEN_TAGS):
         remove(node)
-    for node in index.tagged(*_WIDGET_TAGS):
-        leave_gap(node)
     _remove_controls(index)
     for node in index.classed({"rightside"}):
         _move_below_signature(node)
@@ -73,11 +78,17 @@ def prepare(tree: LexborHTMLParser) -> None:
     for node in index.tagged("noscript"):
         _merge_noscript_image(node)
     hidden.drop_hidden(index, hidden_nodes, panels)
+    missing_rows = grids.normalise_grids(index)
+    icons.label_icons(index)
+    for node in index.tagged(*_DRAWING_TAGS) + index.classed(icons.LIGATURE_CLASSES):
+        leave_gap(node)
+    normalise_embeds(index)
+    fields.resolve_fields(index)
     for node in index.tagged("button"):
         _resolve_button(node)
-    for node in index.tagged("input"):
-        _settle_input(node)
+    grids.normalise_headings(index)
     code.normalise_code(index)
+    return missing_rows
 
 
 def _remove_controls(index: ElementIndex) -> None:
@@ -179,14 +190,3 @@ def _opens_a_section(button: LexborNode) -> bool:
         return False
     after = neighbour(button, before=False)
     return after is not None and after.css_first("p") is not None
-
-
-def _settle_input(field: LexborNode) -> None:
-    parent = field.parent
-    if parent is None:
-        return
-    attributes = field.attrs
-    is_task = (
-        attributes.get("type") == "checkbox" and "disabled" in attributes and parent.tag in ("li", "p", "td")
-    )
-    field.replace_with(("[x] " if "checked" in attributes else "[ ] ") if is_task else " ")

@@ -12,7 +12,7 @@ from crawl_mcp.extract.markdown.addresses import Attributes
 from crawl_mcp.extract.markdown.converter import CONVERTER
 from crawl_mcp.extract.markdown.escaping import escape_heading
 from crawl_mcp.extract.markdown.flow import Flow
-from crawl_mcp.extract.markdown.nodes import HEADINGS, attribute, classes, neighbour
+from crawl_mcp.extract.markdown.nodes import HEADINGS, attribute, classes, integer, neighbour
 from crawl_mcp.extract.markdown.tables import Cell, Table
 
 Closer = Callable[[], None]
@@ -21,6 +21,7 @@ Closer = Callable[[], None]
 _MAX_NESTING = 24
 _MAX_HEADING_CHARS = 400
 _MAX_SPAN = 1000
+_MAX_SYNONYMS = 8
 _SIGNATURE_CLASSES = frozenset({"sig", "sig-object", "code-header"})
 _SIGNATURE_LISTS = frozenset(
     {"py", "function", "class", "method", "attribute", "exception", "data", "classmethod"}
@@ -118,8 +119,7 @@ class Structure:
 
     def _term(self, node: LexborNode, attributes: Attributes) -> Closer | None:
         if not _is_signature(node):
-            after = neighbour(node, before=False)
-            return self._label(node, attributes) if after is not None and after.tag == "dd" else None
+            return self._label(node, attributes) if _is_described(node) else None
         if attributes.get("id"):
             return self._one_line(node, max(self._level, 1) + 1, is_code=True)
         return self._spanning_block("code", node)
@@ -167,7 +167,7 @@ class Structure:
         if node.tag == "ol":
             step = -1 if "reversed" in attributes else 1
             first = sum(child.tag == "li" for child in node.iter()) if step < 0 else 1
-            number = _integer(attributes.get("start"), first)
+            number = integer(attributes.get("start"), first)
         if closer := self._contain(self._close_list):
             self._lists.append(_List(number, step, self._flow.blocks))
         return closer
@@ -191,7 +191,7 @@ class Structure:
             return None
         owner, number = self._current_list(), None
         if owner and owner.number is not None:
-            number = max(0, _integer(attributes.get("value"), owner.number))
+            number = max(0, integer(attributes.get("value"), owner.number))
             owner.number = number + owner.step
         return self._contain(partial(self._close_item, owner, number))
 
@@ -239,18 +239,23 @@ class Structure:
             return None
         cell = Cell([], node.tag == "th" or ((group := row.parent) is not None and group.tag == "thead"))
         if attributes:
-            cell.columns = min(max(_integer(attributes.get("colspan"), 1), 1), _MAX_SPAN)
-            cell.rows = _integer(attributes.get("rowspan"), 1) or _MAX_SPAN
+            cell.columns = min(max(integer(attributes.get("colspan"), 1), 1), _MAX_SPAN)
+            cell.rows = integer(attributes.get("rowspan"), 1) or _MAX_SPAN
         table.rows[-1].append(cell)
         return self._contain(cell.blocks.extend)
+
+
+def _is_described(term: LexborNode) -> bool:
+    """Several terms may share one description. A list of terms alone is a table of contents."""
+    after = neighbour(term, before=False)
+    for _ in range(_MAX_SYNONYMS):
+        if after is None or after.tag != "dt":
+            break
+        after = neighbour(after, before=False)
+    return after is not None and after.tag == "dd"
 
 
 def _is_signature(term: LexborNode) -> bool:
     if not _SIGNATURE_CLASSES.isdisjoint(classes(term)):
         return True
     return bool(attribute(term, "id")) and not _SIGNATURE_LISTS.isdisjoint(classes(term.parent))
-
-
-def _integer(written: str | None, default: int) -> int:
-    digits = (written or "").strip()
-    return int(digits) if digits.isdecimal() and len(digits) < 9 else default

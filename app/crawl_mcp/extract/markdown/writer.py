@@ -12,7 +12,7 @@ from crawl_mcp.extract.markdown.converter import CONVERTER
 from crawl_mcp.extract.markdown.escaping import escape_label, escape_text, visible
 from crawl_mcp.extract.markdown.flow import Flow, Written
 from crawl_mcp.extract.markdown.inline import Span, close_span, need_space
-from crawl_mcp.extract.markdown.nodes import BLOCKS, ancestors
+from crawl_mcp.extract.markdown.nodes import BLOCKS, ancestors, is_small
 from crawl_mcp.extract.markdown.structure import Closer, Structure
 from crawl_mcp.urls import is_route
 
@@ -60,6 +60,7 @@ class _Writer:
         self._skip = skip
         self._structure = Structure(self.flow, self._open_span)
         self._open_kinds: set[str] = set()
+        self._embedded: set[str | None] = set()
         self._footnotes: dict[str, str] = {}  # the labels of the notes referred to so far, by id
 
     def write(self, root: LexborNode) -> None:
@@ -138,6 +139,7 @@ class _Writer:
         if is_block:
             if tag == "pre":
                 self._structure.code_block(node, attributes)
+                self._links_below_code(node)
                 return None, False
             return self._structure.open(node, tag, attributes) or self._styled_block(node, attributes), True
         if tag == "a":
@@ -147,7 +149,13 @@ class _Writer:
         if tag == "br":
             self._line_break()
         elif tag == "img":
-            self._image(attributes)
+            self._image(node, attributes)
+        elif tag == "embed":
+            # A lazy loader's frame has a copy in <noscript>, and a responsive one a copy for each width.
+            source = attributes.get("src")
+            if source not in self._embedded and (link := self._titled_link(attributes.get("title"), source)):
+                self._embedded.add(source)
+                flow.run.append(f" {link} ")
         elif tag == "cite" and node.prev is None and any(n.tag == "blockquote" for n in ancestors(node, 2)):
             return flow.end_block, True  # a forum's "… wrote:"
         elif attributes:
@@ -205,6 +213,19 @@ class _Writer:
             return self._open_span("a", node, url), True
         return None, True
 
+    def _titled_link(self, title: str | None, reference: str | None) -> str:
+        url = self._base.absolute(reference or "") if self._links and "a" not in self._open_kinds else ""
+        label = " ".join((title or "").split())[:_MAX_ALT_CHARS]
+        return CONVERTER.link(escape_label(escape_text(label)), url) if url and label else ""
+
+    def _links_below_code(self, block: LexborNode) -> None:
+        notes = (note.attributes for note in block.iter() if note.tag == "a")
+        if links := [
+            link for note in notes if (link := self._titled_link(note.get("title"), note.get("href")))
+        ]:
+            self.flow.run.append(f"Links: {', '.join(links)}")
+            self.flow.end_block()
+
     def _footnote_label(self, link: LexborNode, attributes: Attributes) -> str:
         first = link.first_child
         is_reference = (
@@ -227,7 +248,7 @@ class _Writer:
         elif not self.flow.end_line():
             self.flow.end_block()
 
-    def _image(self, attributes: Attributes) -> None:
+    def _image(self, node: LexborNode, attributes: Attributes) -> None:
         alt = " ".join((attributes.get("alt") or "").split())[:_MAX_ALT_CHARS]
         if 0 < len(alt) < 12 and not any(map(str.isalnum, alt)) and not alt.isascii():
             self.flow.run.append(alt)  # an emoji drawn as a picture
@@ -238,8 +259,15 @@ class _Writer:
             url = source and self._base.absolute(source)
         if url:
             self.flow.run.append(CONVERTER.image(escape_label(escape_text(alt)), url))
+        elif alt and not self._links and _is_alone_in_cell(node):
+            self.flow.run.append(f" {escape_text(alt)} ")
         elif self.flow.run and self.flow.run[-1][-1:].isascii():
             self._add_space()
+
+
+def _is_alone_in_cell(image: LexborNode) -> bool:
+    cell = next((above for above in ancestors(image, 3) if above.tag in ("td", "th")), None)
+    return cell is not None and is_small(cell) and not cell.text(strip=True)
 
 
 def _may_matter(names: str | None) -> bool:

@@ -1,5 +1,6 @@
 import asyncio
 import re
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -127,14 +128,22 @@ async def test_no_usable_record_is_an_error(provider, process, reply, cause):
         (lambda: web.Response(status=404, text="<html>"), "CRAWL_MCP_BASE_URL", 1),
         (lambda: web.Response(text="<html>Welcome</html>"), "not a chat completion", 1),
         (lambda: failure(200, "Insufficient credits"), "no credit", 1),
-        (lambda: failure(429, "Slow down", headers={"Retry-After": "90"}), "limiting requests", 1),
+        (lambda: failure(429, "Slow down", headers={"Retry-After": "90"}), "a wait of 90 s", 1),
         (lambda: failure(503, f"No backend for {KEY}", headers={"Retry-After": "0"}), "HTTP 503", 3),
         (lambda: completion("The lamp is", "length"), "cut off", 1),
         (lambda: completion(None, "content_filter"), "declined", 1),
         (lambda: completion(None), "empty", 1),
+        *[
+            (lambda reason=reason: completion("The lamp is", reason), f"aborted the answer ({reason})", 3)
+            for reason in ("error", "insufficient_system_resource", "network_error", "never_heard_of")
+        ],
+        (lambda: completion("The lamp is", error={"message": "Provider disconnected"}), "aborted", 3),
     ],
 )
-async def test_a_failure_names_its_cause_and_never_the_key(provider, process, reply, cause, attempts):
+async def test_a_failure_names_its_cause_and_never_the_key(
+    provider, process, monkeypatch, reply, cause, attempts
+):
+    monkeypatch.setattr("crawl_mcp.llm.provider._BACKOFF_S", (0, 0))
     provider.answers(reply)
     error = (await process("Summarise"))["llm_error"]
     assert cause in error and KEY not in error
@@ -143,12 +152,16 @@ async def test_a_failure_names_its_cause_and_never_the_key(provider, process, re
     assert await process("Summarise") == {"llm_summary": "Better now."}
 
 
-@pytest.mark.parametrize("limit", ["none", "context", "silent", "output"])
+@pytest.mark.parametrize("limit", ["none", "context", "silent", "output", "rate", "window"])
 async def test_every_record_of_a_long_page_arrives_once(provider, process, limit):
     def answer(request):
         names = names_in(request)
         if limit == "output" and len(names) > 40:
             return completion('{"records": [', "length")
+        if limit == "rate" and len(names) > 40:
+            return failure(429, "Request too large for gpt-4o on tokens per min (TPM)", "rate_limit_exceeded")
+        if limit == "window" and len(names) > 40:
+            return completion("[]", "model_context_window_exceeded")
         return [{"name": name, "price": 1} for name in names]
 
     def truncating(request):
@@ -213,6 +226,18 @@ async def test_the_same_question_is_asked_once(provider, process):
     await process("Translate")
     await process("Summarise", "A changed page.")
     assert len(provider.requests) == 3
+
+
+async def test_a_long_retry_after_is_waited_for_while_time_remains(provider, process, monkeypatch):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr("crawl_mcp.llm.provider.asyncio", SimpleNamespace(sleep=sleep))
+    provider.answers(lambda: failure(429, "Slow down", headers={"Retry-After": "20"}), "In time.")
+    assert await process("Summarise", seconds=50) == {"llm_summary": "In time."}
+    assert waits == [20]
 
 
 async def test_the_deadline_ends_the_wait(provider, process):

@@ -16,6 +16,24 @@ _TOO_LONG = re.compile(
 )
 _NO_VISION = re.compile(r"image|vision|multimodal|mmproj|\b1210\b", re.I)
 _BAD_FORMAT = re.compile(r"response_format|schema|grammar", re.I)
+# OpenAI answers 429 to a request that exceeds its tokens per minute by itself. Waiting never helps.
+_OVER_TOKEN_RATE = re.compile(r"request too large", re.I)
+# Providers have many words for an aborted answer and add more, so the words for a whole one are listed.
+_FINISHED = frozenset(
+    {
+        "",
+        "null",
+        "stop",
+        "stop_sequence",
+        "eos",
+        "eos_token",
+        "end",
+        "end_turn",
+        "complete",
+        "completed",
+        "normal",
+    }
+)
 
 
 class LlmError(CrawlError):
@@ -26,15 +44,15 @@ class LlmError(CrawlError):
 class PromptTooLongError(LlmError):
     def __init__(self) -> None:
         super().__init__(
-            "The prompt does not fit the model's context. "
-            "Shorten the instruction or schema, or give the model a larger context."
+            "The prompt exceeds the model's context or the account's token limit. "
+            "Shorten the instruction or schema, or choose a model with higher limits."
         )
 
 
 class CutOffError(LlmError):
     def __init__(self) -> None:
         super().__init__(
-            "The model's answer was cut off at its output limit. Ask for less, or narrow the page with `selector`."
+            "The model's answer was cut off at its output limit. Ask for a shorter answer or fewer fields."
         )
 
 
@@ -44,6 +62,19 @@ class RejectedError(LlmError):
 
 class TransientError(LlmError):
     """The same request may pass later."""
+
+
+def check_finish_reason(sent: object) -> None:
+    """Raises unless the reason means that the model finished its answer."""
+    reason = str(sent or "").lower()
+    if reason in ("length", "max_tokens"):
+        raise CutOffError
+    if reason in ("model_context_window_exceeded", "model_length"):
+        raise PromptTooLongError
+    if reason in ("content_filter", "sensitive", "safety", "refusal"):
+        raise LlmError("The model declined to answer, or the provider's content filter stopped it.")
+    if reason not in _FINISHED:
+        raise TransientError(f"The LLM provider aborted the answer ({reason[:40]}). Try again later.")
 
 
 def error_for_reply(status: int, body: str, model: str, model_variable: str, with_image: bool) -> LlmError:
@@ -68,6 +99,8 @@ def error_for_reply(status: int, body: str, model: str, model_variable: str, wit
         return LlmError(
             f"No chat API answers at CRAWL_MCP_BASE_URL ({said}). Check it; most providers' end in /v1."
         )
+    if _OVER_TOKEN_RATE.search(body):
+        return PromptTooLongError()
     if status == 429:
         return TransientError(
             f"The LLM provider is limiting requests ({said}). Wait, or lower the number sent at once."

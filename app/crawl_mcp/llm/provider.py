@@ -6,25 +6,28 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import aiohttp
 from cachetools import LRUCache
-from yarl import URL
 
+from crawl_mcp.deadline import Deadline
 from crawl_mcp.llm.failures import (
-    CutOffError,
     LlmError,
     PromptTooLongError,
     RejectedError,
     TransientError,
+    check_finish_reason,
     error_for_reply,
 )
 from crawl_mcp.llm.schema import Schema
+from crawl_mcp.llm.transport import Transport
+from crawl_mcp.models import Response
+from crawl_mcp.net.retry import retry_after_s
+from crawl_mcp.settings import Settings
 
 Message = dict[str, Any]
 
 _BACKOFF_S = (0.5, 2.0)
-_MAX_RETRY_AFTER_S = 15
-_MAX_REPLY_BYTES = 10_000_000
+# A retry is pointless unless this much time is left for its answer.
+_MIN_ANSWER_S = 2
 _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _WORD = re.compile(r"\w{1,12}")
 
@@ -36,19 +39,17 @@ class Model:
 
 
 class Provider:
-    """The operator chose the URL, so it is trusted and does not pass the address guard."""
-
-    def __init__(self, base_url: str, key: str) -> None:
-        base = URL(base_url)
-        path = base.path.rstrip("/").removesuffix("/chat/completions")
-        self.url = base.with_path(f"{path}/chat/completions", keep_query=True)
+    def __init__(self, settings: Settings, key: str) -> None:
+        self._transport = Transport(settings, key)
+        self.url = self._transport.url
         self._key = key
-        self._session: aiohttp.ClientSession | None = None
         self._fixed_temperature: set[Model] = set()
         # By schema, since a provider may refuse one schema and enforce the next.
         self._refused_formats: LRUCache[str, int] = LRUCache(64)
 
-    async def complete(self, model: Model, messages: list[Message], schema: Schema | None = None) -> str:
+    async def complete(
+        self, model: Model, messages: list[Message], deadline: Deadline, schema: Schema | None = None
+    ) -> str:
         """Steps down from `json_schema` to `json_object` to the prompt alone, as the provider requires."""
         formats: list[dict[str, Any]] = [{}]
         if schema:
@@ -61,7 +62,7 @@ class Provider:
             if model not in self._fixed_temperature:
                 request["temperature"] = 0
             try:
-                text = await self._send_with_retries(model, request)
+                text = await self._send_with_retries(model, request, deadline)
             except RejectedError as error:
                 if "temperature" in request and "temperature" in error.message.lower():
                     self._fixed_temperature.add(model)
@@ -71,42 +72,27 @@ class Provider:
                 self._refused_formats[schema_key] = step
                 return text
 
-    async def _send_with_retries(self, model: Model, request: dict[str, Any]) -> str:
+    async def _send_with_retries(self, model: Model, request: dict[str, Any], deadline: Deadline) -> str:
         backoffs = iter(_BACKOFF_S)
         while True:
-            retry_after = ""
+            asked_s = None
             try:
-                status, retry_after, body = await self._post(request)
-                return self._read(model, request["messages"], status, body)
-            except TransientError:
-                backoff_s = next(backoffs, None)
-                wait_s = int(retry_after) if retry_after.isdecimal() else backoff_s
-                if backoff_s is None or wait_s is None or wait_s > _MAX_RETRY_AFTER_S:
+                response = await self._transport.post(request)
+                asked_s = retry_after_s(response.headers)
+                return self._read(model, request["messages"], response)
+            except TransientError as error:
+                if (backoff_s := next(backoffs, None)) is None:
                     raise
-                await asyncio.sleep(wait_s)
+                wait_s = backoff_s if asked_s is None else asked_s
+                if wait_s > deadline.remaining_s - _MIN_ANSWER_S:
+                    advice = (
+                        f" It asks for a wait of {asked_s:.0f} s, more than this call has." if asked_s else ""
+                    )
+                    raise TransientError(f"{error}{advice}") from None
+            await asyncio.sleep(wait_s)
 
-    async def _post(self, request: dict[str, Any]) -> tuple[int, str, str]:
-        self._session = self._session or aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {self._key}"},
-            timeout=aiohttp.ClientTimeout(sock_connect=10),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            trust_env=True,
-        )
-        body = bytearray()
-        try:
-            async with self._session.post(self.url, json=request, allow_redirects=False) as reply:
-                async for chunk in reply.content.iter_any():
-                    body += chunk
-                    if len(body) > _MAX_REPLY_BYTES:
-                        raise LlmError("The LLM provider's reply is larger than the limit of 10 MB.")
-        except aiohttp.ClientError as error:
-            raise TransientError(
-                f"The connection to the LLM provider failed ({type(error).__name__}). "
-                "Check CRAWL_MCP_BASE_URL, and that the provider is up."
-            ) from error
-        return reply.status, reply.headers.get("Retry-After", ""), body.decode(errors="replace")
-
-    def _read(self, model: Model, messages: list[Message], status: int, body: str) -> str:
+    def _read(self, model: Model, messages: list[Message], response: Response) -> str:
+        status, body = response.status, response.body.decode(errors="replace")
         with_image = not isinstance(messages[-1]["content"], str)
         try:
             reply = json.loads(body)
@@ -129,17 +115,16 @@ class Provider:
 
         if not with_image and _was_truncated(messages, tokens_read):
             raise PromptTooLongError
-        if choice.get("finish_reason") == "length":
-            raise CutOffError
-        if choice.get("finish_reason") in ("content_filter", "sensitive") or choice["message"].get("refusal"):
-            raise LlmError("The model declined to answer, or the provider's content filter stopped it.")
+        # OpenRouter reports a failure during generation beside the text so far.
+        aborted = choice.get("error") or reply.get("error")
+        refused = choice["message"].get("refusal")
+        check_finish_reason("error" if aborted else "refusal" if refused else choice.get("finish_reason"))
         if not text:
             raise LlmError(f"The model gave an empty answer. Try again, or change {model.variable}.")
         return text
 
     async def aclose(self) -> None:
-        if self._session:
-            await self._session.close()
+        await self._transport.aclose()
 
 
 def _was_truncated(messages: list[Message], tokens_read: int) -> bool:

@@ -37,22 +37,22 @@ class Llm:
     def __init__(self, settings: Settings, store: Store, workers: WorkerPool) -> None:
         key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         self.enabled = bool(key)
-        self.vision_problem = None if key else NO_KEY
-        self._provider = Provider(settings.base_url, key)
+        self._provider = Provider(settings, key)
         self._text_model = Model(settings.text_model, "CRAWL_MCP_TEXT_MODEL")
         self._vision_model = Model(settings.vision_model, "CRAWL_MCP_VISION_MODEL")
+        self.vision_problem = self._setup_problem(self._vision_model)
         self._part_chars = settings.llm_part_chars
         self._workers = workers
-        self._answers = TypedCache(store, "llm-answer", 1, dict[str, Any], _TTL_S)
-        self._replies = TypedCache(store, "llm-reply", 1, str, _TTL_S)
+        self._answers = TypedCache(store, "llm-answer", 2, dict[str, Any], _TTL_S)
+        self._replies = TypedCache(store, "llm-reply", 2, str, _TTL_S)
         self._single_flight: SingleFlight[dict[str, Any]] = SingleFlight()
 
     async def process(
         self, config: LlmConfig, markdown: str, deadline: Deadline, slots: asyncio.Semaphore
     ) -> dict[str, Any]:
         """The keys to add to a page object. Never raises. `slots` bounds the requests to the provider."""
-        if not self.enabled:
-            return {"llm_skipped": NO_KEY}
+        if problem := self._setup_problem(self._text_model):
+            return {"llm_skipped": problem}
         if not markdown.strip():
             return {"llm_skipped": "The page has no text for the model to read."}
         key = self._key(self._text_model, config.instruction, config.schema, markdown)
@@ -60,7 +60,9 @@ class Llm:
             if stored := await self._answers.get(key):
                 return stored
             async with deadline.sooner_by(_MARGIN_S).enforce():
-                return await self._single_flight.run(key, lambda: self._answer(key, config, markdown, slots))
+                return await self._single_flight.run(
+                    key, lambda: self._answer(key, config, markdown, deadline, slots)
+                )
         except CrawlError as error:
             if error.code is ErrorCode.DEADLINE:
                 error = deadline.error(
@@ -83,14 +85,25 @@ class Llm:
     async def aclose(self) -> None:
         await self._provider.aclose()
 
-    async def _ask_once(self, model: Model, content: object, deadline: Deadline) -> str:
+    def _setup_problem(self, model: Model) -> str | None:
         if not self.enabled:
-            raise LlmError(NO_KEY)
+            return NO_KEY
+        # The defaults pair OpenAI's address with GLM's models, so the key may be meant for either company.
+        if self._provider.url.host == "api.openai.com" and model.name.lower().startswith("glm-"):
+            return (
+                f"Nothing was sent, because OpenAI has no model `{model.name}`. For an OpenAI key, set "
+                f"{model.variable} to one of its models. For a GLM key, set CRAWL_MCP_BASE_URL to GLM's API."
+            )
+        return None
+
+    async def _ask_once(self, model: Model, content: object, deadline: Deadline) -> str:
+        if problem := self._setup_problem(model):
+            raise LlmError(problem)
         async with deadline.enforce():
-            return await self._provider.complete(model, [{"role": "user", "content": content}])
+            return await self._provider.complete(model, [{"role": "user", "content": content}], deadline)
 
     async def _answer(
-        self, key: str, config: LlmConfig, markdown: str, slots: asyncio.Semaphore
+        self, key: str, config: LlmConfig, markdown: str, deadline: Deadline, slots: asyncio.Semaphore
     ) -> dict[str, Any]:
         replies: dict[str, str] = {}
 
@@ -99,7 +112,7 @@ class Llm:
             if (reply := await self._replies.get(reply_key)) is None:
                 async with slots:
                     reply = replies[reply_key] = await self._provider.complete(
-                        self._text_model, messages, schema
+                        self._text_model, messages, deadline, schema
                     )
             return reply
 

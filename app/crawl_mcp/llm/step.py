@@ -36,7 +36,7 @@ class LlmStep:
         if len(markdown) > limit:
             raise LlmError(
                 f"The page has {len(markdown):,} characters, and the LLM step reads at most {limit:,}. "
-                "Narrow it with `selector`, or use `query` in place of the LLM."
+                "Use `query` in place of the LLM, or narrow an HTML page with `selector`."
             )
         parts = split(markdown, self._part_chars)
         if self._config.schema:

@@ -52,6 +52,7 @@ class Records:
     rows: tuple[Record, ...] = ()
     layout: str = ""  # identifies the list or table among others on the page
     may_load_more: bool = False  # the markup suggests that a browser could load more rows
+    more_loads: int = 0  # see `Response.more_loads`
     note: str | None = None
 
 

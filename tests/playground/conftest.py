@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from playwright.async_api import async_playwright, expect
 
@@ -14,6 +16,7 @@ class Playground:
         self.page = page
         self.rendered = page.get_by_role("region", name="Rendered")
         self.raw = page.get_by_role("region", name="Raw")
+        self.verdict = page.locator(".result > header .verdict")
         self.requested = []
         self.faults = []
         page.on("request", lambda request: self.requested.append(request.url))
@@ -46,6 +49,20 @@ class Playground:
     async def run(self, tool, **fields):
         await self.fill(tool, **fields)
         await self.button("Run").click()
+
+    async def add_step(self, action, target, value=""):
+        await self.button("Add").click()
+        await self.field("action").last.select_option(action)
+        await self.field("target").last.fill(target)
+        await self.field("value").last.fill(value)
+
+    async def download(self, button):
+        async with self.page.expect_download() as started:
+            await self.button(button).click()
+        return (await (await started.value).path()).read_text("utf-8-sig")
+
+    async def result(self):
+        return json.loads(await self.source("JSON"))
 
     async def source(self, name):
         await self.raw.get_by_role("radio", name=name).check()

@@ -1,9 +1,11 @@
 """Calls made from the page, as a person makes them."""
 
 import asyncio
+import io
 import json
 import re
 
+from PIL import Image
 from playwright.async_api import expect
 
 from crawl_mcp.tools.server import describe_tools
@@ -20,7 +22,7 @@ async def test_every_argument_of_every_tool_has_a_field(playground):
         await playground.fill(tool.name)
         labels = await playground.page.locator("aside .field > label").all_text_contents()
         assert sorted(labels) == sorted(tool.input_schema["properties"])
-        assert labels[0] == tool.input_schema["required"][0]
+        assert labels[0] == tool.input_schema.get("required", ["job_id"])[0]
 
 
 async def test_a_page_is_read_by_keyboard_and_shown_beside_its_result(playground, site):
@@ -52,25 +54,32 @@ async def test_a_rendered_page_says_why_and_steps_end_in_a_screenshot(playground
     await expect(playground.rendered).to_contain_text("The lamp is lit.")
     await expect(playground.fact("Steps done")).to_have_text("1")
     await expect(playground.rendered.locator("img")).not_to_have_js_property("naturalWidth", 0)
+    await playground.button("The image in the result").click()
+    enlarged = await playground.page.get_by_role("dialog").locator("img").bounding_box()
+    assert enlarged["width"] > 2 * (await playground.rendered.locator("img").bounding_box())["width"]
 
 
-async def test_next_piece_and_the_outline_read_on_with_the_same_arguments(playground, site, server):
-    url = site.page("/book", article("Book", CHAPTERS))
-    await playground.run("crawl_batch", urls=f" {url} \n\n", max_chars=3000, headers="X-Reader: a: b")
-    first = json.loads(await playground.source("JSON"))[0]
-    await playground.button("Next piece").click()
-    await expect(playground.field("offset")).to_have_value(str(first["next_offset"]))
-    second = json.loads(await playground.source("JSON"))
-    assert [request.headers.get("X-Reader") for request in site.requests] == ["a: b"]
-    assert (await server.read(url))["markdown"].startswith(first["markdown"] + second["markdown"])
+async def test_dialogs_and_files_that_steps_meet_are_shown(playground, site):
+    site.page(
+        "/tides.txt", "High water at noon.", "text/plain", headers={"Content-Disposition": "attachment"}
+    )
+    controls = "<button onclick=\"alert('Mind the step')\">Warn</button> <a href=/tides.txt>Tides</a>"
+    await playground.fill("browse_page", url=site.page("/", article("Lamp", controls)))
+    for target in ("Warn", "Tides"):
+        await playground.add_step("click", target)
+    await playground.button("Run").click()
+    await expect(playground.rendered.get_by_text("Mind the step")).to_be_visible()
+    await playground.rendered.get_by_role("button", name="Read").click()
+    await expect(playground.rendered).to_contain_text("High water at noon.")
 
-    await playground.rendered.get_by_text("Outline").click()
-    chapter = second["outline"][-1]["heading"].removeprefix("## ")
-    await playground.button(chapter).click()
-    await expect(playground.rendered.locator(".prose > :first-child")).to_have_text(chapter)
 
-    await playground.field("url").fill(site.url("/another"))
-    await expect(playground.field("offset")).to_have_value("")
+async def test_copy_is_a_few_tabs_from_run_however_many_links_a_page_has(playground, site):
+    links = "".join(f"<p>Entry {n} of the log is at <a href='/{n}'>page {n}</a>.</p>" for n in range(50))
+    await playground.run("crawl_single", url=site.page("/", article("Log", links)))
+    await expect(playground.rendered.get_by_role("link", name="page 49")).to_be_attached()
+    for _ in range(5):
+        await playground.page.keyboard.press("Tab")
+    await expect(playground.button("Copy")).to_be_focused()
 
 
 async def test_reading_on_keeps_headers_from_the_origin_that_a_site_redirects_to(playground, site):
@@ -120,17 +129,6 @@ async def test_failures_name_their_cause(playground, site):
     await expect(playground.field("headers")).to_be_focused()
 
 
-async def test_a_job_is_followed_to_its_pages(playground, site):
-    url = site.page("/book", article("Book", CHAPTERS))
-    await playground.run("crawl_batch", urls=url, background=True, max_chars=2000)
-    job_id = json.loads(await playground.source("JSON"))["job_id"]
-    await playground.button("List the pages").click()
-    await expect(playground.field("job_id")).to_have_value(job_id)
-    await playground.run("crawl_job", wait_s=30)
-    await playground.button("Next piece").click()
-    await expect(playground.rendered.locator("dt", has_text="Offset")).to_be_visible()
-
-
 async def test_search_hits_lead_to_their_pages(visit, site):
     async with (
         mock_searxng() as searxng,
@@ -142,8 +140,28 @@ async def test_search_hits_lead_to_their_pages(visit, site):
         await playground.run("search_text", query="supply boat", read=1)
         await expect(playground.rendered.get_by_role("link", name="Keepers")).to_have_attribute("href", url)
         await expect(playground.rendered.locator(".prose")).to_contain_text("the supply boat comes")
-        await playground.rendered.get_by_role("button", name="Read").click()
+        await playground.rendered.get_by_role("button", name="Read", exact=True).click()
         await expect(playground.rendered.locator("h1")).to_have_text("The keeper")
+        await playground.page.go_back()
+        await playground.button("Read from here").click()
+        await expect(playground.fact("Method")).to_have_text("Plain HTTP")
+
+
+async def test_image_hits_show_their_pictures_and_failed_downloads(visit, site, tmp_path):
+    png = io.BytesIO()
+    Image.new("RGB", (80, 60), "teal").save(png, "PNG")
+    pictures = [site.page("/lamp.png", png.getvalue(), "image/png"), site.url("/gone.png")]
+    async with (
+        mock_searxng() as searxng,
+        serve(searxng_url=searxng.url, search_backends=["searxng"], download_dir=tmp_path) as server,
+    ):
+        searxng.pages = [[hit(n, url=url) for n, url in enumerate(pictures)]]
+        playground = await visit(server)
+        await playground.run("search_images", query="lamps", download=True)
+        first, second = (playground.rendered.get_by_role("listitem").nth(n) for n in (0, 1))
+        await expect(first.locator("img")).to_have_js_property("naturalWidth", 80)
+        await expect(second).to_contain_text(re.compile("Not saved: .*404"))
+        await expect(playground.verdict).to_have_text("Partial")
 
 
 async def test_nothing_overflows_a_phone(visit, server, site):

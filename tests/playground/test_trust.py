@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.async_api import expect
 
 from tests.support.server import serve
-from tests.support.site import article
+from tests.support.site import article, serve_site
 
 TOKEN = "s3cret-tökén"
 
@@ -26,7 +26,7 @@ async def locked():
 @pytest.mark.parametrize(
     ("path", "status"),
     [
-        *[(path, 200) for path in ("/", "/playground/main.js", "/playground/markdown/blocks.js")],
+        *[(path, 200) for path in ("/", "/playground/main.js", "/playground/vendor/markdown-it.js")],
         *[(path, 401) for path in ("/mcp", "/metrics", "/playground/", "/playground/..%2Froutes.py")],
     ],
 )
@@ -64,9 +64,52 @@ async def test_the_token_is_asked_for_and_the_curl_works_without_showing_it(visi
     _, url, *options, _, body = (await shell.communicate())[0].decode().splitlines()
     assert json.loads(body)["params"]["arguments"] == {"url": site.url(), "query": query}
     assert list(tmp_path.iterdir()) == []
+    fresh = await asyncio.create_subprocess_shell(script, stderr=PIPE, env={})
+    assert "CRAWL_MCP_AUTH_TOKEN: set it to" in (await fresh.communicate())[1].decode()
     headers = dict(header.split(": ") for header in options[1::2])
     async with aiohttp.request("POST", url, headers=headers, data=body) as response:
         assert "trims the wick" in await response.text()
+
+
+async def test_a_job_is_exported_with_the_token(visit, locked, site):
+    playground = await visit(locked)
+    await playground.page.get_by_label("Token", exact=True).fill(TOKEN)
+    await playground.button("Continue").click()
+    await playground.run("crawl_batch", urls=site.page("/", article("Lamp")), background=True)
+    await expect(playground.verdict).to_have_text("Done")
+    assert json.loads(await playground.download("Export"))["title"] == "Lamp"
+
+
+async def test_headers_stay_with_the_site_that_they_were_entered_for(playground, site):
+    async def cookie_sent_to(target, path):
+        await playground.field("url").fill(target.page(path, article(path)))
+        await playground.field("url").press("Enter")
+        await expect(playground.rendered.locator("h1")).to_have_text(path)
+        return target.requests[-1].headers.get("Cookie")
+
+    await playground.fill("crawl_single", headers="Cookie: id=7")
+    async with serve_site() as other:
+        assert await cookie_sent_to(site, "/first") == "id=7"
+        assert await cookie_sent_to(site, "/second") == "id=7"
+        assert "id=7" not in json.dumps(await playground.page.evaluate("[history.state, location.href]"))
+        assert await cookie_sent_to(other, "/elsewhere") is None
+        await expect(playground.page.locator("aside")).to_contain_text(f"return to {site.origin}: headers")
+        assert await cookie_sent_to(site, "/back") == "id=7"
+
+
+async def test_a_password_step_is_hidden_in_the_form_and_the_curl_but_copied(visit, server, site):
+    playground = await visit(server, permissions=["clipboard-read", "clipboard-write"])
+    form = "<label>Password <input type=password></label>"
+    await playground.fill("browse_page", url=site.page("/", article("Door", form)))
+    await playground.add_step("fill", "Password", "hunter2")
+    await expect(playground.field("value")).to_have_attribute("type", "password")
+    await playground.button("Run").click()
+    assert "••••" in await playground.source("curl")
+    assert "hunter2" not in await playground.page.inner_text("body")
+    await playground.button("Copy").click()
+    assert "hunter2" in await playground.page.evaluate("navigator.clipboard.readText()")
+    await playground.button("Show value").click()
+    await expect(playground.field("value")).to_have_attribute("type", "text")
 
 
 async def test_the_manual_has_the_page_s_client_setups(playground):

@@ -10,6 +10,16 @@ export function size(text) {
   return bytes < 1000 ? `${bytes} bytes` : `${(bytes / 1000).toFixed(1)} KB`;
 }
 
+export const badge = (tone, label) => el("strong", { className: `verdict ${tone}` }, label);
+
+/** From {page_limit: 3, robots: 12} to "3 page limit, 12 robots". */
+export function tally(counts = {}) {
+  const parts = Object.entries(counts).map(
+    ([name, number]) => `${count(number)} ${name.replaceAll("_", " ")}`,
+  );
+  return parts.join(", ");
+}
+
 /** Those without a value are left out. */
 export function facts(values) {
   const entries = Object.entries(values).filter(([, value]) => value || value === 0);

@@ -1,12 +1,13 @@
 // A JSON Schema becomes form controls. Each is {node, read, write}, and reads as undefined when left unset.
 
 import { button, el } from "./dom.js";
-import { renderInline } from "./markdown/inline.js";
+import { renderInline } from "./markdown.js";
+import { hidePassword } from "./passwords.js";
 
 const VERBATIM = { spellcheck: false, autocapitalize: "off", autocomplete: "off" };
 let lastId = 0;
 
-/** The properties of an object. `nodes` has each one's element, by name. */
+/** The properties of an object. `write` sets all of them, and `assign` only those that it is given. */
 export function fieldsOf({ properties, required = [] }) {
   const fields = Object.entries(properties).map(([name, schema]) => [
     name,
@@ -19,7 +20,7 @@ export function fieldsOf({ properties, required = [] }) {
         fields.map(([name, { read }]) => [name, read()]).filter(([, value]) => value !== undefined),
       ),
     write: (values) => fields.forEach(([name, { write }]) => write(values[name])),
-    unset: (names) => fields.forEach(([name, { write }]) => names.includes(name) && write(undefined)),
+    assign: (values) => fields.forEach(([name, { write }]) => name in values && write(values[name])),
   };
 }
 
@@ -118,6 +119,7 @@ function rows(schema) {
     const remove = button("Remove", () => (row.remove(), more.focus()), "quiet");
     const row = el("li", {}, remove, [...fields.nodes.values()]);
     fields.write(values);
+    if (fields.nodes.has("value")) hidePassword(row, fields);
     fieldsByRow.set(row, fields);
     return list.appendChild(row);
   }

@@ -5,14 +5,31 @@ import { askForToken, authorization } from "./token.js";
 export const ENDPOINT = new URL("mcp", document.baseURI).href;
 
 const PROTOCOL_VERSION = "2025-11-25";
+const schemas = new Map();
 let lastId = 0;
 
 export async function listTools() {
   const clientInfo = { name: "crawl-mcp-playground", version: "1" };
   await request("initialize", { protocolVersion: PROTOCOL_VERSION, capabilities: {}, clientInfo });
   await post({ method: "notifications/initialized" });
-  return (await request("tools/list", {})).tools;
+  const { tools } = await request("tools/list", {});
+  for (const tool of tools) schemas.set(tool.name, tool.inputSchema);
+  return tools;
 }
+
+export const offers = (name, argument) =>
+  schemas.has(name) && (!argument || argument in schemas.get(name).properties);
+
+/** Without the arguments that are unset, or that the tool does not have. */
+export function acceptedArguments(name, args) {
+  const { properties } = schemas.get(name);
+  return Object.fromEntries(
+    Object.entries(args).filter(([key, value]) => key in properties && value !== undefined),
+  );
+}
+
+/** A file of the server, such as a job's export. A plain link would not carry the token. */
+export const fetchFile = async (path) => (await send(new URL(`.${path}`, document.baseURI))).blob();
 
 /** Aborting `signal` closes the stream, which the server takes as a cancellation. */
 export async function callTool(name, args, { signal, onProgress } = {}) {
@@ -33,21 +50,25 @@ async function request(method, params, signal, onProgress) {
   throw new Error("The connection closed before the result came. Run the call again.");
 }
 
-async function post(message, signal) {
+function post(message, signal) {
   const headers = {
     "Content-Type": "application/json",
     Accept: "application/json, text/event-stream",
     "MCP-Protocol-Version": PROTOCOL_VERSION,
-    ...authorization(),
   };
   const body = JSON.stringify({ jsonrpc: "2.0", ...message });
-  const response = await fetch(ENDPOINT, { method: "POST", headers, body, signal }).catch(() => {
+  return send(ENDPOINT, { method: "POST", headers, body, signal });
+}
+
+async function send(url, options = {}) {
+  const headers = { ...options.headers, ...authorization() };
+  const response = await fetch(url, { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached. Check that it is running, then try again.");
   });
   if (response.ok) return response;
   if (response.status === 401) {
     await askForToken();
-    return post(message, signal);
+    return send(url, options);
   }
   const { error } = await response.json().catch(() => ({}));
   throw new Error(error?.message ?? error ?? `The server answered with HTTP ${response.status}.`);

@@ -1,66 +1,74 @@
 // A finished call: its facts, then the result rendered beside the result as sent. Views go by shape, not by tool.
 
 import { button, el, notice } from "./dom.js";
-import { count, duration, facts, pageFacts, size } from "./facts.js";
-import { hitList } from "./hits.js";
+import { badge, count, duration, facts, pageFacts, size, tally } from "./facts.js";
+import { gallery, hitList } from "./hits.js";
+import { jobView } from "./job.js";
 import { ENDPOINT } from "./mcp.js";
 import { pageList, pageView } from "./pages.js";
+import { withoutPasswords } from "./passwords.js";
+import { recordsView } from "./records.js";
 import { picture } from "./remote.js";
+import { sitesView } from "./sites.js";
 import { curl } from "./snippets.js";
 import { sourcePane } from "./source.js";
 import { usesToken } from "./token.js";
 
-const JOB_WAIT_S = 30;
-
 const isPage = (value) => "markdown" in value;
 
-/** `call` is {name, args, follow}, and `follow(name, args)` makes another call. */
+/** `call` is {name, args, context, follow}, and `follow(name, args, context)` makes another call. */
 export function resultView(call, { text, data, images }, elapsedMs) {
   const entries = Array.isArray(data) ? data : ((data.search_results ?? data).results ?? []);
   const pages = isPage(data) ? [data] : entries.filter(isPage);
-  const markdown = pages.map((page) => page.markdown).join("\n\n");
-  const sources = {
-    JSON: { text: JSON.stringify(data, null, 2) },
-    ...(markdown.trim() && { Markdown: { text: markdown } }),
-    curl: { text: curl(ENDPOINT, usesToken(), call.name, call.args) },
-  };
+  const job = data.export_path && jobView(data, call);
   const rendered = el(
     "div",
     { className: "rendered", tabIndex: 0 },
     images.map((image) => picture(image, "The image in the result")),
-    isPage(data) ? pageView(data, call) : listView(data, entries, pages, call),
+    job?.node,
+    isPage(data) ? pageView(data, call) : [notices(data), listView(data, entries, pages, call)],
   );
-  return el(
+  const summary = facts({
+    Time: duration(elapsedMs),
+    Size: size(text),
+    ...(isPage(data) ? pageFacts(data) : !job && listFacts(data)),
+    Session: call.args.session && "Used",
+  });
+  const node = el(
     "div",
     { className: "result" },
-    el(
-      "header",
-      {},
-      verdict(data, pages),
-      facts({
-        Time: duration(elapsedMs),
-        Size: size(text),
-        ...(isPage(data) ? pageFacts(data) : listFacts(data)),
-      }),
-    ),
+    el("header", {}, job?.verdict ?? verdict(data, pages), summary),
+    // First, so that Tab reaches its Copy button before every link of the page. The style sheet puts it last.
+    sourcePane("Raw", sources(call, data, pages)),
     el("section", { className: "pane", ariaLabel: "Rendered" }, el("header", {}, "Rendered"), rendered),
-    sourcePane("Raw", sources),
   );
+  return { node, watch: job?.watch };
+}
+
+function sources({ name, args }, data, pages) {
+  const markdown = pages.map((page) => page.markdown).join("\n\n");
+  const command = (sent) => curl(ENDPOINT, usesToken(), name, sent);
+  return {
+    JSON: { text: JSON.stringify(data, null, 2) },
+    ...(markdown.trim() && { Markdown: { text: markdown } }),
+    curl: { ...command(args), shown: command(withoutPasswords(args)).text },
+  };
 }
 
 function verdict(data, pages) {
   const failed = pages.filter((page) => !page.success).length;
-  const badge = (tone, label) => el("strong", { className: `verdict ${tone}` }, label);
+  if (data.status === "deleted") return badge("good", "Deleted");
   if (data.success === false || (failed && failed === pages.length)) return badge("bad", "Failed");
   if (failed) return badge("mixed", `${count(failed)} of ${count(pages.length)} failed`);
-  return data.partial ? badge("mixed", "Partial") : badge("good", "Success");
+  const partial = data.partial || data.incomplete || data.complete === false || data.download_results?.failed;
+  return partial ? badge("mixed", "Partial") : badge("good", "Success");
 }
 
 function listFacts(data) {
   return {
-    Job: data.status,
     Pages: Array.isArray(data) ? data.length : data.total_pages,
-    Unread: data.unread_pages,
+    Skipped: tally(data.skipped),
+    Kind: data.kind,
     Results: (data.search_results ?? data).count,
     Engines: data.engines?.join(", "),
     Downloaded: data.download_results?.downloaded,
@@ -69,26 +77,25 @@ function listFacts(data) {
   };
 }
 
-function listView(data, entries, pages, call) {
-  const nothing = entries.length === 0 && !data.error && !data.job_id;
+function notices(data) {
   return [
-    notice(data.error, "bad"),
-    notice(data.analysis_results?.error, "bad"),
-    [data.warning, data.trimmed, data.note, nothing && "Nothing was found."].map((text) => notice(text)),
-    data.export_path && jobActions(data, call),
-    pages.length ? pageList(pages, call) : hitList(entries, data.analysis_results?.results ?? [], call),
+    [data.error, data.analysis_results?.error].map((text) => notice(text, "bad")),
+    notice(data.incomplete, "mixed"),
+    [data.warning, data.trimmed, data.note].map((text) => notice(text)),
   ];
 }
 
-function jobActions({ job_id, status, next_cursor }, call) {
-  const action = (label, args) => button(label, () => call.follow("crawl_job", { job_id, ...args }));
-  return el(
-    "p",
-    { className: "actions" },
-    next_cursor ? action("Next pages", { cursor: next_cursor }) : action("List the pages", { cursor: 0 }),
-    status === "running" && [
-      action("Wait for the end", { wait_s: JOB_WAIT_S }),
-      action("Stop the job", { cancel: true }),
-    ],
-  );
+function listView(data, entries, pages, call) {
+  const { job_id, next_cursor } = data;
+  if (data.status === "deleted") return notice(`${job_id} and its pages are deleted.`);
+  if (data.records?.length) return recordsView(data, call);
+  if (call.name === "crawl_job" && !job_id)
+    return sitesView(data, pages.length > 0 && pageList(pages, call), call);
+  if (entries.length === 0) return !data.error && !job_id && notice("Nothing was found.");
+  if (data.search_results) return gallery(data);
+  const more = () => call.follow("crawl_job", { job_id, cursor: next_cursor });
+  return [
+    pages.length ? pageList(pages, call) : hitList(entries, call),
+    next_cursor && button("Next pages", more, "next"),
+  ];
 }

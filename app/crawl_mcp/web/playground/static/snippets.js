@@ -9,12 +9,14 @@ const json = (value) => JSON.stringify(value, null, 2);
 
 export function curl(url, withToken, name, args) {
   const body = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } };
-  return command(
+  const text = command(
     `curl -N ${quoted(url)}`,
-    withToken && `-H ${SHELL_HEADER}`,
+    // With :? a shell that lacks the variable says so, where curl would only get a 401.
+    withToken && `-H "Authorization: Bearer \${${VARIABLE}:?set it to the token of the server}"`,
     "-H 'Content-Type: application/json'",
     `-d ${quoted(JSON.stringify(body))}`,
   );
+  return { text, hint: withToken && `First run: export ${VARIABLE}=YOUR_TOKEN` };
 }
 
 /** By client. A test holds docs/clients.md to the same text. */

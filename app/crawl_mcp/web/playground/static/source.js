@@ -5,26 +5,29 @@ import { announce, button, choices, el, notice } from "./dom.js";
 const JSON_KEY = /^( +"\w+":)/m;
 const MAX_COLOURED_CHARS = 100_000;
 
-/** `sources` holds {text, hint} by name. */
+/** `sources` holds {text, hint, shown} by name. `shown` is the text with its passwords hidden; Copy takes `text`. */
 export function sourcePane(label, sources) {
   const names = Object.keys(sources);
   const hint = el("div");
   const text = el("pre", { tabIndex: 0 });
   const copy = button("Copy", copyText, "quiet");
+  let chosen;
 
   function choose(name) {
-    hint.replaceChildren(notice(sources[name].hint) ?? "");
-    text.replaceChildren(coloured(sources[name].text));
+    chosen = sources[name];
+    hint.replaceChildren(notice(chosen.hint) || "");
+    text.replaceChildren(coloured(chosen.shown ?? chosen.text));
     text.scrollTop = 0;
     copy.textContent = "Copy";
   }
 
   async function copyText() {
     try {
-      await navigator.clipboard.writeText(text.textContent);
+      await navigator.clipboard.writeText(chosen.text);
       copy.textContent = "Copied";
     } catch {
       // Over plain HTTP, browsers give the clipboard to loopback pages only.
+      text.replaceChildren(coloured(chosen.text));
       getSelection().selectAllChildren(text);
       copy.textContent = "Selected: now copy";
     }

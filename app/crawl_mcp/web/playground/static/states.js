@@ -1,6 +1,7 @@
 // What stands in place of a result: before a call, during one, and after one that gave none.
 
 import { button, el } from "./dom.js";
+import { offers } from "./mcp.js";
 
 const EXAMPLES = [
   ["Read a page", "crawl_single", { url: "https://en.wikipedia.org/wiki/Lighthouse" }],
@@ -12,11 +13,13 @@ const EXAMPLES = [
   ["Search, and read the top hits", "search_text", { query: "how does a Fresnel lens work", read: 3 }],
 ];
 
-const state = (title, ...children) => el("div", { className: "state" }, el("h2", {}, title), children);
+const state = (title, ...children) => ({
+  node: el("div", { className: "state" }, el("h2", {}, title), children),
+});
 
-export function emptyView(follow) {
-  const examples = EXAMPLES.map(([title, name, args]) =>
-    button([el("strong", {}, title), el("span", {}, args.query ?? args.url)], () => follow(name, args)),
+export function emptyView(runExample) {
+  const examples = EXAMPLES.filter(([, name]) => offers(name)).map(([title, name, args]) =>
+    button([el("strong", {}, title), el("span", {}, args.query ?? args.url)], () => runExample(name, args)),
   );
   return state(
     "See what your agent sees",
@@ -33,7 +36,7 @@ export function runningView(name, cancel) {
   const bar = el("progress", { "aria-label": "Progress" });
   const count = el("p", { role: "status" }, "Waiting for the server");
   return {
-    node: state(
+    ...state(
       `Running ${name}`,
       bar,
       count,
@@ -48,6 +51,14 @@ export function runningView(name, cancel) {
 
 export function cancelledView(again) {
   return state("Cancelled", el("p", { role: "status" }, "The call was stopped."), button("Run again", again));
+}
+
+export function forgottenView(again) {
+  return state(
+    "This result was not kept",
+    el("p", {}, "Results last until the page is reloaded."),
+    button("Run again", again),
+  );
 }
 
 export function failureView(title, error, again) {

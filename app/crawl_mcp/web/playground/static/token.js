@@ -1,9 +1,10 @@
 // Asks for the server's token and keeps it for this tab. It leaves here only as a request header.
 
 import { byId } from "./dom.js";
+import { stored } from "./storage.js";
 
-const KEY = "crawl-mcp-token";
-let token = storage()?.getItem(KEY) ?? "";
+const kept = stored("sessionStorage", "token", "");
+let token = kept.get();
 let asked = false;
 
 export const usesToken = () => asked || token !== "";
@@ -30,13 +31,5 @@ export async function askForToken() {
   if (!typed) return;
   // People paste the whole line that the server prints, or the one from their .env.
   token = typed.trim().replace(/^((Authorization:\s*)?Bearer\s+|CRAWL_MCP_AUTH_TOKEN=)/i, "");
-  storage()?.setItem(KEY, token);
-}
-
-function storage() {
-  try {
-    return sessionStorage;
-  } catch {
-    return null; // The browser is set to block site data.
-  }
+  kept.set(token);
 }

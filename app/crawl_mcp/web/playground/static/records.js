@@ -1,0 +1,53 @@
+// The records of extract_data, as a table and as files.
+
+import { button, el } from "./dom.js";
+import { download } from "./download.js";
+import { webUrl } from "./origins.js";
+import { imageOnRequest, link } from "./remote.js";
+
+// Spreadsheets run a cell that starts with one of these as a formula, unless it is a plain number.
+const FORMULA = /^(?![-+]?[\d.,]+%?$)[-+=@\t\r]/;
+
+export function recordsView({ records }) {
+  const columns = [...new Set(records.flatMap(Object.keys))];
+  const save = (label, name, build) => button(label, () => download(name, new Blob([build()])));
+  const head = columns.map((name) => el("th", { scope: "col" }, name));
+  const rows = records.map((record) => columns.map((name) => el("td", {}, cell(name, record[name]))));
+  return [
+    el(
+      "p",
+      { className: "actions" },
+      save("Download CSV", "records.csv", () => csv(columns, records)),
+      save("Download JSON", "records.json", () => JSON.stringify(records, null, 2)),
+    ),
+    el(
+      "div",
+      { className: "prose records" },
+      el(
+        "table",
+        {},
+        el("thead", {}, el("tr", {}, head)),
+        el(
+          "tbody",
+          {},
+          rows.map((cells) => el("tr", {}, cells)),
+        ),
+      ),
+    ),
+  ];
+}
+
+const asText = (value) => (typeof value === "object" && value ? JSON.stringify(value) : String(value ?? ""));
+
+function cell(column, value) {
+  const text = asText(value);
+  if (/\s/.test(text) || !webUrl(text)) return text;
+  return column === "image" ? imageOnRequest(text, "") : link(text, text);
+}
+
+function csv(columns, records) {
+  const quoted = (text) => `"${FORMULA.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+  const rows = [columns, ...records.map((record) => columns.map((name) => asText(record[name])))];
+  // Without the byte order mark, Excel does not read the file as UTF-8.
+  return `\ufeff${rows.map((row) => `${row.map(quoted).join(",")}\r\n`).join("")}`;
+}

@@ -31,27 +31,28 @@ _PROLOG = r"\s*+(?:(?:<\?[^>]*>|<!--.*?-->|<!DOCTYPE (?:rss|rdf)[^>]*>)\s*+)*+"
 _OPENS_AS_FEED = re.compile(rf"{_PROLOG}<(?:rss\b|(?:\w+:)?feed\b[^>]*atom|rdf:RDF\b[^>]*/rss/)", re.I | re.S)
 _OPENS_AS_HTML = re.compile(rf"{_PROLOG}<(?:!doctype html|html|head|body|div|p|h1)[\s>]", re.I | re.S)
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[{"\[\d])')
+_OPENAPI_IN_JSON = re.compile(r'"(?:openapi|swagger)"\s*:\s*"?[23]')
+_OPENAPI_IN_YAML = re.compile(r"""^["']?(?:openapi|swagger)["']? *: *["']?[23]""", re.MULTILINE)
 _DECLARES_ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding")
 _SAMPLE_BYTES = 4096
 
 
 def extract(response: Response, options: ExtractOptions) -> Document:
-    if any(signature.match(response.body) for signature in (_IMAGE, _OFFICE, _PDF)):
+    if (html := html_text(response)) is not None:
+        from crawl_mcp.extract.html import extract_html
+
+        return extract_html(html, response.url, options)
+    if _is_file(response):
         _refuse_selector(options, "a document or image")
         return _read_file(response, options)
 
-    opening = _decode(response, response.body[:_SAMPLE_BYTES], is_markup=True)
-    if response.body.startswith(_OTHER_BINARY) or len(_CONTROL.findall(opening)) > len(opening) / 50:
+    opening = _opening(response)
+    if _is_binary(response, opening):
         raise CrawlError(
             ErrorCode.UNSUPPORTED_CONTENT,
             f"The URL holds binary data ({response.media_type or 'no content type'}), which has no text to read.",
         )
     is_feed = _OPENS_AS_FEED.match(opening)
-    if not is_feed and _is_html(response, opening):
-        from crawl_mcp.extract.html import extract_html
-
-        return extract_html(_decode(response, response.body, is_markup=True), response.url, options)
-
     _refuse_selector(options, "a feed" if is_feed else response.media_type or "plain text")
     is_xml = bool(_DECLARES_ENCODING.match(response.body))
     text = _decode(response, response.body.lstrip() if is_xml else response.body, is_markup=is_xml)
@@ -61,7 +62,43 @@ def extract(response: Response, options: ExtractOptions) -> Document:
         return read_feed(text, response.url, options) or Document(markdown=text)
     if response.media_type in _MARKDOWN_TYPES or _MARKDOWN_PATH.search(urlsplit(response.url).path):
         return read_markdown(text, response.url, options)
-    return Document(markdown=text)
+    return _read_structured(text, response.url, options) or Document(markdown=text)
+
+
+def html_text(response: Response) -> str | None:
+    """The decoded page, or None if the response is not HTML."""
+    if _is_file(response):
+        return None
+    opening = _opening(response)
+    if _is_binary(response, opening) or _OPENS_AS_FEED.match(opening) or not _is_html(response, opening):
+        return None
+    return _decode(response, response.body, is_markup=True)
+
+
+def _is_file(response: Response) -> bool:
+    return any(signature.match(response.body) for signature in (_IMAGE, _OFFICE, _PDF))
+
+
+def _opening(response: Response) -> str:
+    return _decode(response, response.body[:_SAMPLE_BYTES], is_markup=True)
+
+
+def _is_binary(response: Response, opening: str) -> bool:
+    return response.body.startswith(_OTHER_BINARY) or len(_CONTROL.findall(opening)) > len(opening) / 50
+
+
+def _read_structured(text: str, url: str, options: ExtractOptions) -> Document | None:
+    """The kinds of JSON and YAML that are unreadable as they are."""
+    is_json = _OPENS_AS_JSON.match(text)
+    if is_json and '"nbformat"' in text:
+        from crawl_mcp.extract.formats.notebook import read_notebook
+
+        return read_notebook(text, url, options)
+    if (_OPENAPI_IN_JSON if is_json else _OPENAPI_IN_YAML).search(text):
+        from crawl_mcp.extract.formats.openapi.reader import read_openapi
+
+        return read_openapi(text, url, options)
+    return None
 
 
 def _read_file(response: Response, options: ExtractOptions) -> Document:
@@ -88,7 +125,9 @@ def _decode(response: Response, data: bytes, is_markup: bool) -> str:
 
 def _is_html(response: Response, opening: str) -> bool:
     if response.media_type in HTML_TYPES:
-        # Many APIs label their JSON as HTML.
+        # Many APIs label their JSON or YAML as HTML.
+        if _OPENAPI_IN_YAML.match(opening):
+            return False
         return not (_OPENS_AS_JSON.match(opening) and response.body.rstrip().endswith((b"}", b"]")))
     # A page served as text is source code to be shown. One served as a file is often an error or login page.
     return not response.media_type.startswith("text/") and bool(_OPENS_AS_HTML.match(opening))

@@ -1,6 +1,5 @@
 """RSS and Atom feeds: one section for each entry."""
 
-import re
 import time
 from io import BytesIO
 from typing import Any
@@ -8,11 +7,10 @@ from typing import Any
 import feedparser
 from selectolax.lexbor import LexborHTMLParser
 
+from crawl_mcp.extract.formats.blocks import demote_headings
 from crawl_mcp.extract.formats.text import web_links
 from crawl_mcp.extract.markdown.writer import write_markdown
 from crawl_mcp.models import Document, ExtractOptions
-
-_DEMOTED = {"h1": "h3", "h2": "h3", "h3": "h4", "h4": "h5", "h5": "h6"}
 
 
 def read_feed(text: str, url: str, options: ExtractOptions) -> Document | None:
@@ -59,16 +57,11 @@ def _entry(entry: Any, url: str, links: bool) -> list[str]:
     text = (body.get("value") or "").strip()
     if "html" in body.get("type", "html") and (root := LexborHTMLParser(text).body):
         if root.css_first("h1, h2"):
-            root = LexborHTMLParser(_demoted(root.html or "")).body or root
+            root = LexborHTMLParser(demote_headings(root.html or "")).body or root
         declared = body.get("base") or url  # by `xml:base`
         base = page[0].url if page and declared == url else declared
         text = write_markdown([root], base, links=links).markdown
     return [f"## {title}", " · ".join(filter(None, byline)), text]
-
-
-def _demoted(html: str) -> str:
-    """An entry's own headings go below its title."""
-    return re.sub(r"(</?)(h[1-5])\b", lambda tag: tag[1] + _DEMOTED[tag[2]], html)
 
 
 def _plain(node: Any, name: str) -> str:

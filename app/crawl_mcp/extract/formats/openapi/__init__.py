@@ -1,0 +1,1 @@
+"""OpenAPI and Swagger descriptions of an API, and the pages that display them."""

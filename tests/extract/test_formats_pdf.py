@@ -7,52 +7,7 @@ from hypothesis import strategies as st
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.extract.document import extract
 from crawl_mcp.models import ExtractOptions, Response
-
-PROSE = [
-    "The keeper climbs the tower each evening, trims the wick and writes",
-    "the weather in the log. Ships that pass the headland rely on the light,",
-    "so nothing about the routine is left to chance.",
-]
-SCAN = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q\n"
-
-
-def text(x, y, words, size=11, font="R"):
-    escaped = re.sub(r"[()\\]", r"\\\g<0>", words)
-    return f"BT /{font} {size} Tf {x} {y} Td ({escaped}) Tj ET\n"
-
-
-def lines(y, rows=PROSE, x=72, **style):
-    return "".join(text(x, y - 14 * number, row, **style) for number, row in enumerate(rows))
-
-
-def pdf(*pages, page_extra="", catalog="", trailer=""):
-    """Page N is object 3 + 2 (N - 1)."""
-    fonts = {"R": "Helvetica", "B": "Helvetica-Bold", "M": "Courier"}
-    resources = "".join(
-        f"/{key}<</Type/Font/Subtype/Type1/BaseFont/{name}/Encoding/WinAnsiEncoding>>"
-        for key, name in fonts.items()
-    )
-    kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
-    objects = [f"<</Type/Catalog/Pages 2 0 R{catalog}>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
-    for content in pages:
-        objects += [
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<<{resources}>>>>"
-            f"/Contents {len(objects) + 2} 0 R{page_extra}>>",
-            f"<</Length {len(content)}>>\nstream\n{content}\nendstream",
-        ]
-    if trailer:
-        key, value = trailer
-        objects.append(value)
-        trailer = f"/{key} {len(objects)} 0 R"
-    body, table = "%PDF-1.4\n%âãÏÓ\n", "0000000000 65535 f \n"
-    for number, value in enumerate(objects, 1):
-        table += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{value}\nendobj\n"
-    size = len(objects) + 1
-    ending = (
-        f"xref\n0 {size}\n{table}trailer<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{len(body)}\n%%EOF"
-    )
-    return (body + ending).encode("cp1252")
+from tests.support.pdf import PROSE, SCAN, lines, pdf, text
 
 
 def read(data, **options):
@@ -150,11 +105,11 @@ def test_links_are_kept_dropped_or_listed():
     assert plain.markdown.endswith("\nTide tables") and plain.links[0].url == "https://example.com/tides"
 
 
-def test_scanned_pages_are_named_and_a_text_layer_is_read():
+def test_scanned_pages_are_left_to_ocr_and_a_text_layer_is_read():
     document = read(
         pdf(lines(700), SCAN, SCAN, "", SCAN + text(72, 20, "Copy 7"), f"{SCAN}3 Tr {lines(700)}")
     )
-    assert document.markdown.startswith("> Pages 2-3, 5 could not be read (scanned")
+    assert document.pages_for_ocr == (2, 3, 5) and "<!-- page 3: not read -->" in document.markdown
     assert document.markdown[document.anchors["page=6"] :] == f"<!-- page 6 -->\n\n{' '.join(PROSE)}"
 
 
@@ -164,12 +119,11 @@ LOCK = ("Encrypt", f"<</Filter/Standard/V 1/R 2/P -4/O<{'ab' * 32}>/U<{'cd' * 32
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (pdf(SCAN, SCAN + text(72, 20, "Copy 7")), "is scanned"),
         (pdf(lines(700), trailer=LOCK), "encrypted"),
         (pdf(lines(700))[:60], "damaged"),
         (pdf(*[""] * 5001), "limit of 5,000"),
     ],
-    ids=["scanned", "encrypted", "damaged", "too long"],
+    ids=["encrypted", "damaged", "too long"],
 )
 def test_an_unreadable_file_says_why(data, cause):
     with pytest.raises(CrawlError, match=cause):

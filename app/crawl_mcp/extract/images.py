@@ -16,6 +16,7 @@ MAX_SIDE_PX = 1568
 MAX_IMAGE_BYTES = 400_000
 MAX_PIXELS = 80_000_000
 
+_MIN_TEXT_SIDE_PX = 16
 _MODEL_TYPES = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp", "GIF": "image/gif"}
 # Pillow knows dozens more, some through outside programs. The web uses these.
 _READABLE = (*_MODEL_TYPES, "AVIF", "BMP", "ICO", "TIFF")
@@ -30,7 +31,32 @@ def bounded_image(data: bytes) -> Image:
 def image_document(data: bytes) -> Document:
     with _opened(data) as picture:
         line = f"{picture.format} image, {picture.width} x {picture.height} pixels, {len(data):,} bytes."
-        return Document(markdown=line, image=_bounded(picture, data))
+        # A TIFF's frames are the pages of a scan or a fax. Those of other formats are an animation.
+        frames = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
+        pages = tuple(range(1, frames + 1)) if min(picture.size) >= _MIN_TEXT_SIDE_PX else ()
+        return Document(markdown=line, image=_bounded(picture, data), pages_for_ocr=pages)
+
+
+def grey_frame(data: bytes, index: int) -> "Picture":
+    """Upright and at full size, with what is transparent in the shade that sets the rest off."""
+    from PIL import Image as Pillow
+    from PIL import ImageOps, ImageStat
+
+    with _opened(data) as picture:
+        picture.seek(index)
+        frame = _in_eight_bits(ImageOps.exif_transpose(picture))
+        if not frame.has_transparency_data:
+            return frame.convert("L")
+        grey, alpha = frame.convert("RGBA").convert("LA").split()
+        is_light = alpha.getbbox() and ImageStat.Stat(grey, alpha).mean[0] > 200
+        is_cut_out = ImageStat.Stat(alpha).mean[0] < 128
+        return Pillow.composite(
+            grey, Pillow.new("L", grey.size, 0 if is_light and is_cut_out else 255), alpha
+        )
+
+
+def _in_eight_bits(picture: "Picture") -> "Picture":
+    return picture.point(lambda level: level / 256) if picture.mode.startswith("I;16") else picture
 
 
 @contextmanager
@@ -71,8 +97,7 @@ def _bounded(picture: "Picture", data: bytes) -> Image:
 
     is_photo = picture.format in ("JPEG", "MPO")
     picture.draft(None, (MAX_SIDE_PX, MAX_SIDE_PX))
-    if picture.mode.startswith("I;16"):
-        picture = picture.point(lambda level: level / 256)
+    picture = _in_eight_bits(picture)
     mode = "RGBA" if picture.has_transparency_data else "RGB"
     picture = picture if picture.mode == mode else picture.convert(mode)
     picture.thumbnail((MAX_SIDE_PX, MAX_SIDE_PX))

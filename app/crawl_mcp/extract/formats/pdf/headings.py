@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
-from crawl_mcp.extract.formats.pdf.lines import LEADER, Line
+from crawl_mcp.extract.formats.pdf.lines import LEADER, Box, Line
 from crawl_mcp.extract.formats.pdf.tables import Table
 
 Bookmark = tuple[int, str]  # level from 1, title
@@ -12,6 +13,8 @@ Bookmark = tuple[int, str]  # level from 1, title
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z](?=\.))((?:\.\d{1,2})*)\.? +\w")
 _NOT_LETTERS = re.compile(r"[\W_]")
 _MAX_CHARS = 160
+_MIN_FRAME_WIDTH = 200
+_MAX_FRAME_HEIGHT = 70
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +33,23 @@ def body_size(pages: list[list[Line]]) -> float:
 
 
 class Headings:
-    def __init__(self, pages: list[list[Line]], bookmarks: dict[int, list[Bookmark]], body: float) -> None:
+    def __init__(
+        self,
+        pages: list[list[Line]],
+        rules: list[list[Box]],
+        bookmarks: dict[int, list[Bookmark]],
+        body: float,
+    ) -> None:
         self._body = body
-        self._marked = {
-            id(line): (level, number)
-            for index, marks in bookmarks.items()
-            for number, (level, title) in enumerate(marks)
-            for line in self._lines_of(title, pages[index])
-        }
+        self._marked: dict[int, tuple[int, int]] = {}  # a line's id -> its level, and its bookmark's number
+        for index, marks in bookmarks.items():
+            # A bookmark that TeX sets just before a page break points to the page before its heading.
+            nearby = zip(pages[index : index + 2], rules[index : index + 2], strict=True)
+            framed = [entry for lines, boxes in nearby for entry in _between_rules(lines, boxes)]
+            for number, (level, title) in enumerate(marks):
+                entries = (lines for lines in framed if _opens_with(lines[0], title))
+                for line in next(entries, None) or self._lines_of(title, pages[index]):
+                    self._marked[id(line)] = (level, number)
         lines = [line for lines in pages for line in lines]
         sizes = sorted({line.size for line in lines if self._is_large(line)}, reverse=True)
         # The bookmarks teach what each size means. Without them, each smaller size is one level deeper.
@@ -49,6 +61,9 @@ class Headings:
             above_all_taught = bool(levels) and size > max(levels)
             level = self._levels[size] = levels.get(size, 1 if above_all_taught else min(level + 1, 4))
         self._bold_level = level + 1
+
+    def is_bookmarked(self, line: Line) -> bool:
+        return id(line) in self._marked
 
     def apply(self, items: list[Line | Table]) -> list[Line | Table | Heading]:
         shaped: list[Line | Table | Heading] = []
@@ -63,8 +78,12 @@ class Headings:
         return [
             part
             for item in shaped
-            for part in (item.lines if isinstance(item, Heading) and _is_long(item) else [item])
+            for part in (item.lines if isinstance(item, Heading) and self._is_long(item) else [item])
         ]
+
+    def _is_long(self, heading: Heading) -> bool:
+        is_long = len(heading.lines) > 3 or sum(len(line.text) for line in heading.lines) > _MAX_CHARS
+        return is_long and not self.is_bookmarked(heading.lines[0])
 
     def _lines_of(self, title: str, lines: list[Line]) -> list[Line]:
         wanted = _letters(title)
@@ -113,6 +132,22 @@ class Headings:
         return id(line) in self._marked or (close and not _SECTION_NUMBER.match(line.text))
 
 
+def _between_rules(lines: list[Line], rules: list[Box]) -> list[list[Line]]:
+    """Reference manuals open each entry with its name and title between two rules, in type of the usual size."""
+    heights = sorted({round(top) for left, _, right, top in rules if right - left > _MIN_FRAME_WIDTH})
+    frames = [(low, high) for low, high in pairwise(heights) if high - low < _MAX_FRAME_HEIGHT]
+    groups = ([line for line in lines if low < line.y < high] for low, high in frames)
+    return [group for group in groups if group]
+
+
+def _opens_with(line: Line, name: str) -> bool:
+    words = [word[0] for word in line.words]
+    count = len(name.split())
+    # TeX draws an underscore as a rule, which leaves a space in the text.
+    starts = (" ".join(words[:end]) for end in range(count, count + name.count("_") + 1))
+    return any(start == name or _letters(start) == _letters(name) != "" for start in starts)
+
+
 def _letters(text: str) -> str:
     return _NOT_LETTERS.sub("", text).casefold()
 
@@ -122,7 +157,3 @@ def _could_be_title(line: Line) -> bool:
     spread = len(line.cells) > 2 or (len(line.cells) == 2 and line.cells[1][0].isdigit())
     wordy = sum(map(str.isalpha, text)) >= max(2, len(text) / 3)
     return wordy and not (line.mono or spread or text.startswith("•") or LEADER.search(text))
-
-
-def _is_long(heading: Heading) -> bool:
-    return len(heading.lines) > 3 or sum(len(line.text) for line in heading.lines) > _MAX_CHARS

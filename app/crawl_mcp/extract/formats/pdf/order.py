@@ -7,15 +7,15 @@ only where the written order is plainly not the reading order.
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from statistics import median
 
-from crawl_mcp.extract.formats.pdf.lines import Line
+from crawl_mcp.extract.formats.pdf.lines import Line, by_direction
 
 _NUMBER = re.compile(r"\d+|\b[ivxlc]+\b")
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufefc]")
 _MAX_BOXES = 200
 _MIN_REPEATS = 3
+_MIN_NUMBERED = 6
 _MIN_COLUMN_LINES = 4
 
 
@@ -27,6 +27,13 @@ def without_running_lines(pages: list[list[Line]], body_size: float) -> list[lis
     steps = Counter(
         step for number, lines in enumerate(margins) for line in lines for step in _steps(line, number)
     )
+    # A header that names the current entry differs on every page, but for its page number.
+    numbered = Counter(
+        step
+        for number, lines in enumerate(margins)
+        for line in lines
+        for step in _page_number_steps(line, number)
+    )
     verbatim = Counter(line.text for lines in margins for line in lines)
     seen = set()
     kept = []
@@ -36,17 +43,19 @@ def without_running_lines(pages: list[list[Line]], body_size: float) -> list[lis
             key = _running_key(line)
             counts_pages = any(steps[step] >= _MIN_REPEATS for step in _steps(line, number))
             running = repeats[key] >= _MIN_REPEATS and (counts_pages or verbatim[line.text] >= _MIN_REPEATS)
-            if running and line.size <= body_size * 1.1 and (key in seen or not key[0]):
+            is_repeat = running and (key in seen or not key[0]) and (counts_pages or len(line.cells) < 3)
+            names_entry = any(numbered[step] >= _MIN_NUMBERED for step in _page_number_steps(line, number))
+            if (is_repeat or (names_entry and not running)) and line.size <= body_size * 1.1:
                 dropped.add(id(line))
             seen.add(key)
         kept.append([line for line in lines if id(line) not in dropped])
     return kept
 
 
-def _margin_lines(lines: list[Line]) -> list[Line]:
+def _margin_lines(page: list[Line]) -> list[Line]:
     """The top and bottom rows, where clear space sets them apart from the rest."""
     margin = []
-    for edge in (max, min) if lines else ():
+    for lines, edge in product(by_direction(page), (max, min)):
         outermost = edge(lines, key=lambda line: line.y)
         distances = [abs(line.y - outermost.y) for line in lines]
         if min((distance for distance in distances if distance > 2), default=0) > 1.9 * outermost.size:
@@ -62,11 +71,17 @@ def _steps(line: Line, page_number: int) -> set[tuple[tuple[str, int], int]]:
     return {(_running_key(line), int(digits) - page_number) for digits in re.findall(r"\d{1,5}", line.text)}
 
 
+def _page_number_steps(line: Line, page_number: int) -> set[tuple[int, int]]:
+    ends = (line.cells[0][0], line.cells[-1][0]) if len(line.cells) == 2 else ()
+    return {(round(line.y / 4), int(text) - page_number) for text in ends if re.fullmatch(r"\d{1,5}", text)}
+
+
 def in_reading_order(lines: list[Line]) -> list[Line]:
     ordered = []
-    for in_columns, group in groupby(_by_place(lines), _spans_two_columns):
-        run = list(group)
-        ordered += _by_column(run) if in_columns and _is_prose_in_columns(run) else run
+    for parallel in by_direction(lines):
+        for in_columns, group in groupby(_by_place(parallel), _spans_two_columns):
+            run = list(group)
+            ordered += _by_column(run) if in_columns and _is_prose_in_columns(run) else run
     return ordered
 
 
@@ -84,7 +99,7 @@ class _Box:
             and abs(self.lines[0].y - other.lines[0].y) < self.lines[0].size
             and 0.7 * (other.right - other.left) < self.right - self.left < 1.4 * (other.right - other.left)
         )
-        return is_twin and self.left < other.left and not _RIGHT_TO_LEFT.search(self.lines[0].text)
+        return is_twin and self.left < other.left
 
 
 def _by_place(lines: list[Line]) -> list[Line]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
+from crawl_mcp.extract.formats.blocks import fenced
 from crawl_mcp.extract.formats.pdf.headings import Heading
 from crawl_mcp.extract.formats.pdf.lines import LEADER, SOFT_HYPHEN, UNSPACED_SCRIPT, Line, joined
 from crawl_mcp.extract.formats.pdf.tables import Table
@@ -79,6 +80,8 @@ class Writer:
     def _starts_paragraph(self, lines: list[Line], index: int, start: int) -> bool:
         above, line = lines[index - 1], lines[index]
         size = max(line.size, above.size)
+        if line.direction != above.direction:
+            return True
         if LEADER.search(above.text) or abs(line.size - above.size) > size * 0.15:
             return True
         if above.text.endswith(SOFT_HYPHEN):
@@ -88,7 +91,7 @@ class Writer:
             return not line.text[0].islower()
         if drop > (self._leading.get(line.size, 1.4) + 0.22) * size or line.text[0] in "•◦▪▫■●○‣":
             return True
-        if len(line.cells) > 1 and len(above.cells) > 1:
+        if len(line.cells) > 1 and (len(above.cells) > 1 or line.left < above.left - size):
             return True
         if _ITEM.match(line.text) and (_ITEM.match(lines[start].text) or above.text.endswith((":", "："))):
             return True
@@ -137,6 +140,4 @@ def _code(lines: list[Line]) -> str:
             row += " " * min(max(round((left - end) / pitch), bool(row)), 80) + text
             end = right
         rows.append(row.replace(SOFT_HYPHEN, "-"))
-    code = "\n".join(rows)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}\n{code}\n{fence}"
+    return fenced("\n".join(rows))

@@ -1,0 +1,20 @@
+"""Gives pages their shape: reading order, tables, headings and paragraphs."""
+
+from crawl_mcp.extract.formats.pdf.headings import Bookmark, Headings, body_size
+from crawl_mcp.extract.formats.pdf.order import in_reading_order, without_running_lines
+from crawl_mcp.extract.formats.pdf.page import PageContent
+from crawl_mcp.extract.formats.pdf.prose import Writer
+from crawl_mcp.extract.formats.pdf.tables import with_tables
+
+
+def pages_as_markdown(pages: list[PageContent], bookmarks: dict[int, list[Bookmark]]) -> list[str]:
+    texts = [page.lines for page in pages]
+    body = body_size(texts)
+    texts = [in_reading_order(lines) for lines in without_running_lines(texts, body)]
+    headings = Headings(texts, [page.drawing.rules for page in pages], bookmarks, body)
+    writer = Writer(texts)
+    written = []
+    for page, lines in zip(pages, texts, strict=True):
+        blocks = [writer.page(headings.apply(with_tables(lines))), *(f"> {text}" for text in page.comments)]
+        written.append("\n\n".join(filter(None, blocks)))
+    return written

@@ -1,0 +1,1 @@
+"""Reads scanned pages and the text in images, with Tesseract."""

@@ -1,0 +1,88 @@
+"""Prepares a scan for Tesseract: dark text on a light ground, level, and without the rules of tables."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from crawl_mcp.extract.formats.pdf.lines import Box
+
+_MAX_SKEW_DEGREES = 8
+_MIN_SKEW_DEGREES = 0.15
+_SKEW_SAMPLES = 40_000
+_MIN_CONTRAST = 40
+_MIN_LEVEL_RULE_INCHES = 0.6
+_MIN_UPRIGHT_RULE_INCHES = 0.3
+_MAX_RULE_WIDTH_INCHES = 0.035
+
+_Mask = NDArray[np.bool_]
+
+
+def straightened(picture: Image.Image) -> Image.Image:
+    if _paper(picture) < 100:
+        picture = ImageOps.invert(picture)
+    rows, columns = np.nonzero(_ink(picture))
+    if not len(rows):
+        return picture
+    chosen = np.random.default_rng(0).integers(len(rows), size=_SKEW_SAMPLES)
+    rows, columns = rows[chosen], columns[chosen]
+
+    def sharpness(degrees: float) -> float:
+        """Level lines of text put their ink into the fewest rows, or the fewest columns if the page is turned."""
+        slope = np.tan(np.radians(degrees))
+        profiles = (rows - columns * slope, columns + rows * slope)
+        counts = (np.bincount((profile - profile.min()).astype(int) // 3) for profile in profiles)
+        return float(max((np.diff(count) ** 2).sum() for count in counts))
+
+    rough = max(sorted(np.arange(-_MAX_SKEW_DEGREES, _MAX_SKEW_DEGREES, 0.25), key=abs), key=sharpness)
+    skew = float(max(rough + np.array([0, -0.05, 0.05, -0.1, 0.1, -0.15, 0.15]), key=sharpness))
+    if abs(skew) < _MIN_SKEW_DEGREES:
+        return picture
+    return picture.rotate(skew, Image.Resampling.BICUBIC, expand=True, fillcolor=_paper(picture))
+
+
+def without_rules(picture: Image.Image, dpi: int) -> tuple[Image.Image, list[Box]]:
+    """Tesseract takes a ruled table for a picture, or its rules for letters. The rules are returned in points."""
+    ink, pixels, paper = _ink(picture), np.array(picture), _paper(picture)
+    max_width, scale = max(round(dpi * _MAX_RULE_WIDTH_INCHES), 2), 72 / dpi
+    level = _thin_runs(ink, round(dpi * _MIN_LEVEL_RULE_INCHES), max_width)
+    upright = _thin_runs(ink.T, round(dpi * _MIN_UPRIGHT_RULE_INCHES), max_width)
+    # The stem of a large letter is as long as a short rule, but ends on no level rule.
+    crossed = np.zeros_like(ink)
+    for y, start, end in level:
+        crossed[max(y - 3, 0) : y + 4, max(start - 3, 0) : end + 3] = True
+    boxes = [(start, y, end, y) for y, start, end in level]
+    boxes += [(x, start, x, end) for x, start, end in upright if crossed[start:end, x].any()]
+    for left, top, right, bottom in boxes:
+        pixels[max(top - 2, 0) : bottom + 3, max(left - 2, 0) : right + 3] = paper
+    rules = [
+        (left * scale, -bottom * scale, right * scale, -top * scale) for left, top, right, bottom in boxes
+    ]
+    return Image.fromarray(pixels), rules
+
+
+def _thin_runs(ink: _Mask, min_length: int, max_width: int) -> list[tuple[int, int, int]]:
+    """The row, start and end of each long run of ink that has mostly paper on both sides."""
+    widened = ink.copy()
+    widened[1:] |= ink[:-1]
+    steps = np.diff(widened.astype(np.int8), axis=1, prepend=0, append=0)
+    (rows, starts), (_, ends) = np.nonzero(steps > 0), np.nonzero(steps < 0)
+    long = ends - starts >= min_length
+    return [
+        (int(row), int(start), int(end))
+        for row, start, end in zip(rows[long], starts[long], ends[long], strict=True)
+        if all(
+            ink[beside, start:end].mean() < 0.25
+            for beside in (row - max_width, row + max_width)
+            if 0 <= beside < len(ink)
+        )
+    ]
+
+
+def _paper(picture: Image.Image) -> int:
+    return int(np.median(np.asarray(picture)[::4, ::4]))
+
+
+def _ink(picture: Image.Image) -> _Mask:
+    pixels, paper = np.asarray(picture), _paper(picture)
+    darkest = np.percentile(pixels[::2, ::2], 0.2)
+    return np.asarray(pixels < paper - max((paper - darkest) * 0.4, _MIN_CONTRAST))

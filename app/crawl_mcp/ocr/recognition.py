@@ -1,0 +1,155 @@
+"""The work that OCR does in a worker: one page from pixels to lines, and the document from its pages."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from io import BytesIO
+from statistics import median
+
+from PIL import Image
+
+from crawl_mcp.extract.formats.page_numbers import pages_named
+from crawl_mcp.extract.formats.pdf.drawing import Drawing
+from crawl_mcp.extract.formats.pdf.layout import pages_as_markdown
+from crawl_mcp.extract.formats.pdf.lines import Box, Line
+from crawl_mcp.extract.formats.pdf.page import PageContent
+from crawl_mcp.extract.formats.pdf.reader import opened_pdf, read_pdf
+from crawl_mcp.extract.images import grey_frame
+from crawl_mcp.models import Document, ExtractOptions
+from crawl_mcp.ocr.cleanup import straightened, without_rules
+from crawl_mcp.ocr.results import RecognizedPage
+from crawl_mcp.ocr.tesseract import Reading, detect_orientation, installed_models, read_picture
+
+_PDF_DPI = 250
+_MAX_PIXELS = 16_000_000
+_MAX_SIDE_PX = 30_000  # Tesseract's own limit is 32,767
+# A picture smaller than this is taken for a screenshot, whose letters Tesseract needs enlarged.
+_SCREENSHOT_PIXELS = 2_200_000
+_IMAGE_DPI = 200
+_GOOD_SURE_SHARE = 0.9
+_MIN_SURE_SHARE = 0.5
+# For each script that Tesseract can detect, the models to try. Of each group, the first that is installed is used.
+_LATIN = ("Latin", "eng")
+_CHINESE = (("chi_sim", "HanS"), ("chi_tra", "HanT"))
+_JAPANESE = ("jpn", "Japanese")
+_MODELS = {
+    "Han": (*_CHINESE, _JAPANESE),
+    "Japanese": (_JAPANESE, *_CHINESE),
+    "Korean": (("kor", "Hangul"), *_CHINESE),
+    "Cyrillic": (("Cyrillic", "rus", "ukr"),),
+    "Arabic": (("Arabic", "ara", "fas"),),
+    "Hebrew": (("Hebrew", "heb"),),
+    "Greek": (("Greek", "ell"),),
+    "Thai": (("Thai", "tha"),),
+    "Devanagari": (("Devanagari", "hin"),),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Attempt:
+    models: str
+    reading: Reading
+    rules: list[Box]
+
+
+def recognize_page(data: bytes, is_pdf: bool, number: int, likely_models: str) -> RecognizedPage:
+    """`likely_models` are those that read the page before this one, if any."""
+    picture, dpi = _rendered(data, number) if is_pdf else _enlarged(grey_frame(data, number - 1))
+    picture = straightened(picture)
+    best = _attempt(picture, dpi, likely_models or _installed(_LATIN))
+    script = ""
+    if best.reading.total_width and best.reading.sure_share < _GOOD_SURE_SHARE:
+        degrees, script = detect_orientation(_encoded(picture), dpi)
+        tried = {(0, best.models)}
+        for turn, models in _alternatives(degrees, script):
+            if (turn, models) not in tried and best.reading.sure_share < _GOOD_SURE_SHARE:
+                tried.add((turn, models))
+                other = _attempt(picture.rotate(-turn, expand=True), dpi, models)
+                best = max(best, other, key=lambda attempt: attempt.reading.sure_width)
+    if script and best.reading.sure_share < _MIN_SURE_SHARE:
+        return RecognizedPage([], [], likely_models, is_illegible=True)
+    return RecognizedPage(_with_even_sizes(best.reading.lines), best.rules, best.models)
+
+
+def with_recognized_text(
+    data: bytes, options: ExtractOptions, document: Document, pages: Mapping[int, RecognizedPage]
+) -> Document:
+    contents = {
+        number: PageContent(page.lines, Drawing(page.rules)) for number, page in sorted(pages.items())
+    }
+    if not document.image:
+        return read_pdf(data, options, contents)
+    texts = dict(zip(contents, pages_as_markdown(list(contents.values()), {}), strict=True))
+    has_pages = len(document.pages_for_ocr) > 1
+    markdown, anchors = document.markdown, {}
+    for number, text in texts.items():
+        if text:
+            anchors[f"page={number}"] = len(markdown) + 2
+            markdown += f"\n\n<!-- {f'page {number}: OCR' if has_pages else 'OCR'} -->\n\n{text}"
+    read = pages_named([number for number, text in texts.items() if text])
+    return replace(document, markdown=markdown, anchors=anchors, metadata={"ocr": read} if read else {})
+
+
+def _alternatives(degrees: int, script: str) -> Iterator[tuple[int, str]]:
+    latin = _installed(_LATIN)
+    # Text that is mostly Latin, or too short to judge, may still hold Chinese.
+    others = [found for group in _MODELS.get(script, _CHINESE) if (found := _installed(group))]
+    mixed = [f"{models}+{latin}" for models in others]
+    for models in [*mixed, latin] if script in _MODELS else [latin, *mixed[: 1 if script else 2]]:
+        yield degrees, models
+    if degrees and mixed:
+        yield 0, mixed[0]
+
+
+def _installed(group: tuple[str, ...]) -> str:
+    models = installed_models()
+    return next((models[name] for name in group if name in models), "")
+
+
+def _attempt(picture: Image.Image, dpi: int, models: str) -> _Attempt:
+    picture, rules = without_rules(picture, dpi)
+    encoded = _encoded(picture)
+    reading = read_picture(encoded, dpi, models)
+    # Tesseract's search for columns passes over a lone line, and over the short cells of a table.
+    if not reading.lines or _has_short_lines(reading.lines):
+        whole = read_picture(encoded, dpi, models, as_one_block=True)
+        if whole.sure_width > reading.sure_width * 1.01 and whole.sure_share > _MIN_SURE_SHARE:
+            reading = whole
+    return _Attempt(models, reading, rules)
+
+
+def _has_short_lines(lines: list[Line]) -> bool:
+    cells = [cell for line in lines for cell in line.cells]
+    return sum(len(text) < 12 for text, _, _ in cells) > len(cells) / 3
+
+
+def _with_even_sizes(lines: list[Line]) -> list[Line]:
+    """Sizes measured on a scan vary with a line's letters, and the variation would pass for headings."""
+    body = median(line.size for line in lines for _ in line.text) if lines else 0
+    steps = (max(round(math.log(line.size / body, 1.3) - 0.35), 0) for line in lines)
+    return [replace(line, size=round(body) * 1.3**step or 1) for line, step in zip(lines, steps, strict=True)]
+
+
+def _rendered(data: bytes, number: int) -> tuple[Image.Image, int]:
+    with opened_pdf(data) as pdf, closing(pdf[number - 1]) as page:
+        width, height = page.get_size()
+        # Programs that wrap a photo in a PDF often make a point of each pixel, and so a page a metre high.
+        scale = min(_PDF_DPI / 72, 3000 / min(width, height), _largest_scale(width, height))
+        return page.render(scale=scale, grayscale=True).to_pil().convert("L"), _PDF_DPI
+
+
+def _enlarged(picture: Image.Image) -> tuple[Image.Image, int]:
+    width, height = picture.size
+    scale = min(2 if width * height < _SCREENSHOT_PIXELS else 1, _largest_scale(width, height))
+    size = (max(round(width * scale), 1), max(round(height * scale), 1))
+    return picture.resize(size, Image.Resampling.LANCZOS), _IMAGE_DPI
+
+
+def _largest_scale(width: float, height: float) -> float:
+    return min(math.sqrt(_MAX_PIXELS / (width * height)), _MAX_SIDE_PX / max(width, height))
+
+
+def _encoded(picture: Image.Image) -> bytes:
+    picture.save(buffer := BytesIO(), "PPM")
+    return buffer.getvalue()

@@ -1,0 +1,13 @@
+"""What OCR found on a page."""
+
+from dataclasses import dataclass
+
+from crawl_mcp.extract.formats.pdf.lines import Box, Line
+
+
+@dataclass(frozen=True, slots=True)
+class RecognizedPage:
+    lines: list[Line]
+    rules: list[Box]
+    models: str  # those that read it best
+    is_illegible: bool = False  # there is text, but too little of it could be read

@@ -10,10 +10,8 @@ from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.presenter import Presenter
 from crawl_mcp.answer.ranker import Ranker
 from crawl_mcp.browser.renderer import Renderer
-from crawl_mcp.cache.pages import PageCache
 from crawl_mcp.cache.store import MemoryStore, Store
-from crawl_mcp.crawl.loading import PageLoader
-from crawl_mcp.crawl.page import PageReader
+from crawl_mcp.crawl.page import PageReader, build_page_reader
 from crawl_mcp.crawl.robots import Robots
 from crawl_mcp.crawl.site_reader import SiteReader
 from crawl_mcp.crawl.sitemaps import Sitemaps
@@ -91,11 +89,11 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
         embedder = await own(aclosing(Embedder(settings.embedding_model, proxy_url)))
         ranker = Ranker(workers, embedder)
         presenter = Presenter(workers, ranker)
-        http = await own(aclosing(HttpClient(guard, hosts, proxy)))
+        http = await own(aclosing(HttpClient(guard, hosts, proxy, settings.user_agent)))
         llm = await own(aclosing(Llm(settings, store, workers)))
         renderer = await own(aclosing(Renderer(settings, Dialer(guard, proxy), sessions)))
-        reader = PageReader(PageLoader(guard, http, renderer, workers, hosts), PageCache(store), meter)
-        robots = Robots(http)
+        reader = build_page_reader(settings, guard, hosts, http, renderer, sessions, workers, store, meter)
+        robots = Robots(http, settings.user_agent)
         sitemaps = Sitemaps(http, workers, robots)
         sites = SiteReader(reader, robots, sitemaps, hosts, workers)
         job_work = PageWork(settings, reader, sites, robots, llm, workers)

@@ -1,4 +1,5 @@
 import asyncio
+from datetime import UTC, datetime
 
 import pytest
 
@@ -51,9 +52,17 @@ async def test_joined_work_outlives_one_caller_and_stops_with_the_last():
         ({"cache-control": "max-age=60, s-maxage=5"}, 5),
         ({"cache-control": "private, max-age=60"}, 0),
         ({"cache-control": "max-age=60", "vary": "*"}, 0),
-        ({"expires": "Thu, 01 Jan 2026 00:01:00 GMT", "date": "Thu, 01 Jan 2026 00:00:00 GMT"}, 60),
+        ({"cache-control": 'max-age=60, no-cache="set-cookie"'}, 60),
+        ({"cache-control": "max-age=60", "age": "-1"}, 0),
+        ({"cache-control": "max-age=60", "date": "Thu, 01 Jan 2026 00:00:00 GMT", "age": "5"}, 40),
+        ({"cache-control": "max-age=60", "date": "Thu, 01 Jan 2026 00:00:00 GMT", "age": "50"}, 10),
+        ({"cache-control": "max-age=60", "date": "Wed, 31 Dec 2025 00:00:00 GMT"}, 0),
+        ({"cache-control": "max-age=60", "date": "Fri, 02 Jan 2026 00:00:00 GMT"}, 60),
+        ({"expires": "Thu, 01 Jan 2026 00:01:00 GMT", "date": "Thu, 01 Jan 2026 00:00:00 GMT"}, 40),
+        ({"expires": "Thu, 01 Jan 2026 00:01:00 GMT"}, 40),
         ({"expires": "0", "date": "Thu, 01 Jan 2026 00:00:00 GMT"}, 0),
     ],
 )
-def test_freshness(headers, seconds):
+def test_freshness(headers, seconds, monkeypatch):
+    monkeypatch.setattr("time.time", datetime(2026, 1, 1, 0, 0, 20, tzinfo=UTC).timestamp)
     assert fresh_for_s(headers) == seconds

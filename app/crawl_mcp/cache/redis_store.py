@@ -7,8 +7,8 @@ from crawl_mcp.cache.store import MemoryStore
 from crawl_mcp.errors import CrawlError
 
 _PREFIX = "crawl-mcp:cache:"
-_BOOKS = ("crawl-mcp:cache-order", "crawl-mcp:cache-sizes")
-# The cache keeps to its size by itself, oldest entry first. Redis's own eviction would take jobs as well.
+_INDEX_KEYS = ("crawl-mcp:cache-order", "crawl-mcp:cache-sizes")
+# Stores an entry and evicts the oldest ones past the size limit. Redis's own eviction would delete jobs too.
 _SET = """
 local key, order, sizes = KEYS[1], KEYS[2], KEYS[3]
 local function forget(name)
@@ -33,22 +33,22 @@ return total
 
 
 class RedisStore:
-    """While Redis is away, entries are kept in this process."""
+    """While Redis is unreachable, entries are kept in this process."""
 
-    def __init__(self, link: RedisConnection, max_bytes: int) -> None:
-        self._link = link
+    def __init__(self, connection: RedisConnection, max_bytes: int) -> None:
+        self._redis = connection
         self._max_bytes = max_bytes
-        self._set = link.script(_SET)
-        self._stand_in = MemoryStore(max_bytes)
+        self._set = connection.script(_SET)
+        self._fallback = MemoryStore(max_bytes)
 
     async def get(self, key: str) -> bytes | None:
         with suppress(CrawlError):
-            async with self._link.use() as redis:
+            async with self._redis.use() as redis:
                 if isinstance(value := await redis.get(_PREFIX + key), bytes):
                     return value
-        return await self._stand_in.get(key)
+        return await self._fallback.get(key)
 
     async def set(self, key: str, value: bytes, ttl_s: float) -> None:
         arguments = (value, max(1, int(ttl_s * 1000)), self._max_bytes)
-        if await self._link.attempt(self._set, (_PREFIX + key, *_BOOKS), arguments) is None:
-            await self._stand_in.set(key, value, ttl_s)
+        if await self._redis.attempt(self._set, (_PREFIX + key, *_INDEX_KEYS), arguments) is None:
+            await self._fallback.set(key, value, ttl_s)

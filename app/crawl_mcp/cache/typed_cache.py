@@ -34,8 +34,8 @@ class TypedCache(Generic[T]):
                 return None
         return self._last[1]
 
-    async def put(self, key: object, entry: T) -> None:
-        await self._store.set(self._name(key), self._adapter.dump_json((entry,)), self._ttl_s)
+    async def put(self, key: object, entry: T, ttl_s: float | None = None) -> None:
+        await self._store.set(self._name(key), self._adapter.dump_json((entry,)), ttl_s or self._ttl_s)
 
     def _name(self, key: object) -> str:
         # Hashed, because keys hold URLs and callers' headers.

@@ -117,7 +117,7 @@ async def test_the_manual_has_the_page_s_client_setups(playground):
         "import('./playground/snippets.js').then((m) => m.clientSetups('https://crawl.example.com/mcp', true))"
     )
     manual = (Path(__file__).parents[2] / "docs/clients.md").read_text()
-    assert len(setups) == 6
+    assert len(setups) == 8
     for client, setup in setups.items():
         assert setup["text"] in manual.split(f"\n### {client}\n")[1].split("\n#")[0]
 

@@ -70,6 +70,8 @@ async def _server_metadata(request: Request) -> Response:
         "authorization_endpoint": f"{origin}/authorize",
         "token_endpoint": f"{origin}/token",
         "registration_endpoint": f"{origin}/register",
+        # Scopes grant nothing here. Some clients expect a refresh token only if this one is listed.
+        "scopes_supported": ["offline_access"],
         "response_types_supported": ["code"],
         "grant_types_supported": ["authorization_code", "refresh_token"],
         "token_endpoint_auth_methods_supported": ["none"],

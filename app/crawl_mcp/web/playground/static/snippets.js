@@ -35,6 +35,14 @@ export function clientSetups(url, withToken) {
   if (url.startsWith("http:")) bridge.push("--allow-http");
   if (withToken) bridge.push("--header", "Authorization:${AUTH_HEADER}");
 
+  const hosted = (steps) => ({
+    hint:
+      withToken && url.startsWith("https:")
+        ? `${steps} Then enter the token on the page that opens.`
+        : "This client calls from its maker's servers, so it needs a public HTTPS address and a token.",
+    text: url,
+  });
+
   return {
     "Claude Code": add("claude"),
     "Claude Desktop": {
@@ -66,5 +74,7 @@ export function clientSetups(url, withToken) {
       ),
     },
     "Gemini CLI": add("gemini"),
+    "claude.ai": hosted("Add a custom connector with this URL."),
+    ChatGPT: hosted("In developer mode, create an app with this URL and OAuth."),
   };
 }

@@ -37,26 +37,28 @@ _LANGUAGE = re.compile(r"([a-z]{2,3})((?:-[a-z0-9]{2,8}){0,3})", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(\d{4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)(?!\d)")
 _DATE_IN_PATH = re.compile(r"/((?:19|20)\d\d[/-]\d\d[/-]\d\d)[/-]")
 _WORDED_DATES = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
+_JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_TRAILING_COMMA = re.compile(r",(?=\s*[}\]])")
 _BYLINE = re.compile(r"^(?:written |posted )?by:? ", re.IGNORECASE)
-_RESPONSE = re.compile(r"\b(?:comment|review|related)\b")
+_OTHER_CONTENT = re.compile(r"\b(?:comment|review|related)\b")
 
 
 def read_metadata(tree: LexborHTMLParser, url: str) -> tuple[str, dict[str, str]]:
     """The title, and those of `author`, `published`, `language` and `description` that the page states."""
-    page = _Statements(tree)
+    page = _Candidates(tree)
     found = {
         "author": _first(map(_author, page.authors()), _MAX_AUTHOR_CHARS),
-        "published": _first(map(_iso_date, chain(page.dates(), _DATE_IN_PATH.findall(url))), 40),
+        "published": _first(map(iso_date, chain(page.dates(), _DATE_IN_PATH.findall(url))), 40),
         "language": _first(map(_language, page.languages()), 40),
         "description": _first(
-            chain(page.meta(_DESCRIPTION_NAMES), page.linked("description")), _MAX_DESCRIPTION_CHARS
+            chain(page.meta(_DESCRIPTION_NAMES), page.from_json_ld("description")), _MAX_DESCRIPTION_CHARS
         ),
     }
     return _first(page.titles(), _MAX_TITLE_CHARS), {name: value for name, value in found.items() if value}
 
 
-class _Statements:
-    """Each method gives its candidates lazily, the most trusted first."""
+class _Candidates:
+    """Possible values for each field. Every method yields them lazily, the most trusted first."""
 
     def __init__(self, tree: LexborHTMLParser) -> None:
         self._tree = tree
@@ -75,8 +77,8 @@ class _Statements:
     def meta(self, names: Iterable[str]) -> Iterator[str]:
         return (self._meta[name][0] for name in names if name in self._meta)
 
-    def linked(self, key: str) -> Iterator[str]:
-        return (unescape(value) for value in self._linked_values(key) if isinstance(value, str))
+    def from_json_ld(self, key: str) -> Iterator[str]:
+        return (unescape(value) for value in self._json_ld_values(key) if isinstance(value, str))
 
     def titles(self) -> Iterator[str]:
         title = self._tree.css_first("title:not(svg title)")
@@ -86,17 +88,20 @@ class _Statements:
         yield heading.text().strip().rstrip("¶") if heading else ""
 
     def authors(self) -> Iterator[str]:
-        for value in self._linked_values("author"):
-            yield ", ".join(dict.fromkeys(filter(None, map(self._name, _listed(value)))))
+        for value in self._json_ld_values("author"):
+            yield ", ".join(dict.fromkeys(filter(None, map(self._name, as_list(value)[:_MAX_ENTITIES]))))
         for name in _AUTHOR_NAMES:
             yield ", ".join(dict.fromkeys(self._meta.get(name, ())))
         for node in self._in_body():
-            if "author" in (node.attrs.get("itemprop"), node.attrs.get("rel")) and not _is_in_response(node):
+            if "author" in (
+                node.attrs.get("itemprop"),
+                node.attrs.get("rel"),
+            ) and not _is_about_other_content(node):
                 named = node.css_first("[itemprop=name]") or node
                 yield named.attrs.get("content") or named.text()
 
     def dates(self) -> Iterator[str]:
-        yield from self.linked("datePublished")
+        yield from self.from_json_ld("datePublished")
         yield from self.meta(_DATE_NAMES)
         times = [node for node in self._in_body() if node.tag == "time"]
         for node in self._in_body():
@@ -106,21 +111,21 @@ class _Statements:
             is_likely = node.tag == "time" and (
                 len(times) == 1 or "published" in (attributes.get("class") or "")
             )
-            if (is_stated or is_likely) and not _is_in_response(node):
+            if (is_stated or is_likely) and not _is_about_other_content(node):
                 yield attributes.get("datetime") or attributes.get("content") or node.text()
 
     def languages(self) -> Iterator[str]:
         if root := self._tree.root:
             yield root.attrs.get("lang") or root.attrs.get("xml:lang") or ""
         yield from self.meta(("content-language", "og:locale", "dc.language"))
-        yield from self.linked("inLanguage")
+        yield from self.from_json_ld("inLanguage")
 
     def _in_body(self) -> list[LexborNode]:
         if self._marked_up is None:
             self._marked_up = self._tree.css(_MARKED_UP)[:50]
         return self._marked_up
 
-    def _linked_values(self, key: str) -> Iterator[Any]:
+    def _json_ld_values(self, key: str) -> Iterator[Any]:
         return (
             item[key] for item in self._entities if key in item and _OWN_TYPE.search(str(item.get("@type")))
         )
@@ -132,24 +137,31 @@ class _Statements:
         return unescape(person) if isinstance(person, str) else ""
 
 
-def _listed(value: Any) -> list[Any]:
-    return value[:100] if isinstance(value, list) else [value]
+def as_list(value: Any) -> list[Any]:
+    """Structured data may give one value, several or none for any property."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def parse_json_ld(source: str) -> list[dict[str, Any]]:
+    """The top-level objects of one script. Comment markers around it and trailing commas are tolerated."""
+    start = re.search(r"\{|\[\s*\{", source)
+    text = source[start.start() :] if start else ""
+    for mend in (str, lambda broken: _TRAILING_COMMA.sub("", broken)):
+        with suppress(ValueError, RecursionError):
+            return [item for item in as_list(_JSON.raw_decode(mend(text))[0]) if isinstance(item, dict)]
+    return []
 
 
 def _entities(source: str) -> list[dict[str, Any]]:
-    try:
-        data = json.loads(source, strict=False) if len(source) <= _MAX_JSON_CHARS else None
-    except (ValueError, RecursionError):
-        return []
-    tops = [item for item in _listed(data) if isinstance(item, dict)]
-    inner = [item for top in tops for key in ("@graph", "mainEntity") for item in _listed(top.get(key))]
+    tops = parse_json_ld(source) if len(source) <= _MAX_JSON_CHARS else []
+    inner = [item for top in tops for key in ("@graph", "mainEntity") for item in as_list(top.get(key))]
     return tops + [item for item in inner if isinstance(item, dict)]
 
 
-def _is_in_response(node: LexborNode) -> bool:
+def _is_about_other_content(node: LexborNode) -> bool:
     return any(
         near.tag in ("aside", "nav")
-        or _RESPONSE.search(f"{attribute(near, 'class')} {attribute(near, 'itemprop')}")
+        or _OTHER_CONTENT.search(f"{attribute(near, 'class')} {attribute(near, 'itemprop')}")
         for near in ancestors(node, 5)
     )
 
@@ -171,7 +183,8 @@ def _language(text: str) -> str:
     return match[1].lower() + match[2] if match else ""
 
 
-def _iso_date(text: str) -> str:
+def iso_date(text: str) -> str:
+    """The date, with its time if one is given, in ISO 8601. Empty if the text is not a date."""
     moment = _parse_date(" ".join(text[:80].split()))
     # Publishing systems write the year 1 or the epoch when they have no date.
     if moment is None or moment.year < 1000 or moment.isoformat().startswith("1970-01-01"):

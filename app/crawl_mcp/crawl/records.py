@@ -1,0 +1,153 @@
+"""Collects the records of a list over its pages, through the one read path."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+from pydantic_core import to_json
+
+from crawl_mcp.crawl.page import PageReader
+from crawl_mcp.deadline import Deadline
+from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.models import Page, ReadRequest, Record, RecordKind, RecordOptions, Records
+from crawl_mcp.urls import is_same_origin, parse_url
+
+# Time kept back from the later pages, to return what the earlier ones gave.
+_MARGIN_S = 1.0
+_NOTHING_FOUND = "The page has no records of this kind. Try another `kind`, a `selector`, or crawl_single."
+_MAY_LOAD_MORE = "The page may load more on a click or a scroll. Raise `pages` to try."
+
+
+@dataclass(slots=True)
+class Extraction:
+    first: Page
+    kind: RecordKind
+    records: list[Record] = field(default_factory=list)
+    pages_read: int = 0  # each "load more" counts as a page
+    next_page_url: str | None = None  # the first page that was not read
+    incomplete: str | None = None  # why the end was not reached, and what to try
+    notes: list[str] = field(default_factory=list)
+    error: CrawlError | None = None  # only if the first page failed
+
+
+async def extract_records(
+    reader: PageReader,
+    request: ReadRequest,
+    max_pages: int,
+    deadline: Deadline,
+    is_enough: Callable[[Sequence[Record]], bool] = lambda _: False,
+) -> Extraction:
+    """`request.extract.records` says what to read. `is_enough` can end the work before `max_pages`."""
+    options = request.extract.records
+    assert options
+    page = await _read(reader, request, max_pages, deadline, is_first=True)
+    result = Extraction(page, options.kind, error=page.error)
+    if not (page.document and (found := page.document.records)):
+        return result
+    result.kind = found.kind
+    result.notes += filter(None, [found.note])
+    if not found.rows:
+        result.error = _unmatched(options)
+        result.notes.append(_NOTHING_FOUND)
+    same_list = replace(request.extract, records=replace(options, kind=found.kind, layout=found.layout))
+    seen: set[Hashable] = set()
+    visited = {request.url}
+    repeats = 0
+    while page.document and (found := page.document.records):
+        new = [row for row in found.rows if _identity(found, row) not in seen]
+        seen.update(_identity(found, row) for row in new)
+        repeats += len(found.rows) - len(new)
+        result.records += new
+        result.pages_read += 1 + found.more_loads
+        visited.add(page.final_url or page.url)
+        next_url = page.document.next_page_url
+        result.next_page_url = next_url = None if next_url in visited else next_url
+        result.incomplete = result.incomplete or _shortfall(page, found, new, result.pages_read)
+        if not (next_url and new):
+            break
+        if result.pages_read >= max_pages or is_enough(result.records):
+            result.incomplete = (
+                result.incomplete or "The list goes on at `next_page_url`. Raise `pages` to follow it."
+            )
+            break
+        visited.add(next_url)
+        later = replace(_request_for(next_url, request), extract=same_list)
+        page = await _read(reader, later, max_pages - result.pages_read, deadline.sooner_by(_MARGIN_S))
+        if page.error:
+            result.incomplete = (
+                f"Page {result.pages_read + 1}, at `next_page_url`, was not read. {page.error}"
+            )
+    if repeats:
+        result.notes.append(f"Left out {repeats:,} repeats of records from earlier pages.")
+    return result
+
+
+async def _read(
+    reader: PageReader, request: ReadRequest, max_pages: int, deadline: Deadline, is_first: bool = False
+) -> Page:
+    """Plain HTTP is tried first. The browser takes over where only it could reach the rest of the list."""
+    assert request.extract.records
+    is_list = request.extract.records.kind not in ("product", "metadata")
+    request = replace(request, load_more=max_pages - 1 if is_list else None)
+    page = await reader.read(request, deadline)
+    document = page.document
+    if not (document and document.records and document.signals and document.signals.scripted):
+        return page
+    if (
+        page.method != "fast_extract"
+        or page.fallback_reason
+        or document.records.kind in ("product", "metadata")
+    ):
+        return page
+    # Endless scroll may leave no mark in the markup, so a first page with no pager is tried too.
+    may_go_on = max_pages > 1 and not document.next_page_url and is_first
+    if not (may_go_on or document.incomplete):
+        return page
+    rendered = await reader.read(replace(request, prefer_fast=False), deadline.sooner_by(_MARGIN_S))
+    found = rendered.document and rendered.document.records
+    if found and len(found.rows) >= len(document.records.rows):
+        return rendered
+    cause = rendered.error or "It showed fewer records than the plain HTML."
+    return replace(
+        page, document=replace(document, incomplete=f"The browser could not look for more. {cause}")
+    )
+
+
+def _request_for(url: str, first: ReadRequest) -> ReadRequest:
+    """The caller's headers, and a password in the first URL, go to that URL's origin only."""
+    try:
+        home, target = parse_url(first.url), parse_url(url)
+    except CrawlError:
+        return replace(first, url=url, headers=())
+    if not is_same_origin(home, target):
+        return replace(first, url=url, headers=())
+    if home.user is not None:
+        url = str(target.with_user(home.user).with_password(home.password))
+    return replace(first, url=url)
+
+
+def _identity(found: Records, row: Record) -> Hashable:
+    """An item's text can change between two requests, as "2 minutes ago" does."""
+    if found.kind == "items" and found.layout and "title" in row and isinstance(row.get("url"), str):
+        return row["url"], str(row["title"])
+    return to_json(row)
+
+
+def _shortfall(page: Page, found: Records, new: list[Record], number: int) -> str | None:
+    """What is known to be missing from one page."""
+    assert page.document
+    if page.document.incomplete:
+        return page.document.incomplete
+    if number > 1 and not new and (found.note or page.document.next_page_url):
+        return f"Stopped at page {number}, which added no records. {found.note or ''}".strip()
+    is_unexplored = found.may_load_more and page.method == "fast_extract" and not page.document.next_page_url
+    return _MAY_LOAD_MORE if is_unexplored and number == 1 and found.kind in ("items", "table") else None
+
+
+def _unmatched(options: RecordOptions) -> CrawlError | None:
+    if not (options.selector or options.fields):
+        return None
+    what = f"the selector {options.selector[:100]!r}" if options.selector else "`fields`"
+    return CrawlError(
+        ErrorCode.SELECTOR_UNMATCHED,
+        f"No record on the page matches {what}. Leave it out to see what is there.",
+    )

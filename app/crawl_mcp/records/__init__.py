@@ -1,0 +1,1 @@
+"""Pure functions from a response to typed records. They run in a worker."""

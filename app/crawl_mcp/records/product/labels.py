@@ -1,0 +1,136 @@
+"""The codes and the brand that a page shows after a label, such as "Item no. 1234"."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawl_mcp.extract.markdown.nodes import attribute
+from crawl_mcp.records.product.facts import Facts, first_gtin
+from crawl_mcp.records.product.layout import ProductLayout
+from crawl_mcp.records.text import text_of
+
+_NUMBER = r"(?:number|num|no|nr|n[°ºo]|code|id|ref(?:erence)?|#)"
+_SKU = (
+    rf"(?:product |item )?sku(?: ?{_NUMBER})?|asin"
+    rf"|(?:item|product|article|art|stock|catalog(?:ue)?|cat)\.?[ -]?{_NUMBER}"
+    r"|(?:artikel|art|bestell|produkt|best|vare|waren)\.?[ -]?(?:nummer|nr|code|kod|id)|tuote(?:numero|koodi|nro)"
+    r"|productnummer|cikkszám|termékkód|(?:ürün|stok) kodu|(?:kod|numer|nr|id) (?:produktu|towaru|katalogowy|artykułu)"
+    r"|kód (?:produktu|zboží|tovaru)|(?:šifra|kod) (?:artikla|proizvoda|izdelka)|κωδικός(?: προϊόντος)?"
+    r"|(?:c[oó]d(?:igo|ice|e)?|r[ée]f(?:[ée]rence|er[eê]ncia)?|n[°º]|num[ée]ro|id)\.? (?:d[eo]l? |du |d['’])?"
+    r"(?:produ(?:it|c?to|s)|prodotto|art[ií]c[ou]lo|article|artigo)|артикул|арт|код (?:товар[ау]|продукта)"
+    r"|mã (?:sản phẩm|sp|hàng)|kode produk|רקט|מק[\"״]ט|رمز المنتج|کد (?:کالا|محصول)|รหัสสินค้า"
+    r"|商品(?:番号|コード|编号|編號|货号|貨號|管理番号)|[货貨][号號]|品番|상품 ?(?:코드|번호)"
+)
+# Words that may also introduce a maker's code, a coupon or something else.
+_WEAK_SKU = (
+    rf"r[ée]f(?:[ée]rence|er[eê]ncia|erenz)?|riferimento|c[oó]d(?:igo|ice|e)?|k[oó]d|код|id"
+    rf"|indeks|symbol|item|(?:style|part|model|ad|listing|lot|web|order) ?{_NUMBER}|style"
+)
+_GTIN = (
+    r"(?:ean|gtin|upc|isbn)(?:[ -]?(?:13|12|14|code))?|bar ?code|jan(?:コード)?"
+    r"|c[oó]digo (?:de barras|ean)|штрих-?код"
+)
+_BRAND = r"brand(?: name)?|marke|marque|marca|merk|marka|märke|značka|бренд|品牌|ブランド|브랜드|hersteller"
+_LABEL = re.compile(
+    rf"(?:^|[|(,·•/] ?)(?:(?P<gtin>{_GTIN})|(?P<sku>{_SKU})|(?P<weak>{_WEAK_SKU})|(?P<brand>{_BRAND}))"
+    r"(?:(?P<mark>[ .]*[:：#№][ :#]*)|\.? |\.|$)",
+    re.IGNORECASE,
+)
+_CODE = re.compile(
+    r"(?:\d{1,4}(?: \d{2,4}){1,3}(?!\S)|[A-Za-z0-9][\w./-]{1,38}[A-Za-z0-9])(?![\w%])", re.ASCII
+)
+_SKU_ELEMENTS = "[class~=sku], [id=sku], [class*=product-sku], [class*=product__sku], [class*=product_sku]"
+_ID_HOLDERS = (
+    "input[name*=product i], input[name*=sku i], input[name*=item i], input[name=pid], input[name=id], "
+    "input[name=asin i], [data-sku], [data-product-sku], "
+    "[data-product-id], [data-productid], [data-pid], [data-item-id], [data-article-id]"
+)
+_ID_KEY = re.compile(
+    r"(?:sku|(?:product|prod|item|article|listing|offer|ad|p)_?(?:id|code|number))s?"
+    r"""\\?["']?\s*[:=]\s*\[?\\?["']?$""",
+    re.IGNORECASE,
+)
+_ID_IN_URL = re.compile(r"\d{4,}|(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{6,}(?![A-Za-z0-9])")
+_MAX_LINE_CHARS = 120
+_MAX_BRAND_CHARS = 40
+
+
+class Labels:
+    def __init__(self, layout: ProductLayout) -> None:
+        self._layout = layout
+        self._values: dict[str, list[tuple[str, bool]]] = {"gtin": [], "sku": [], "weak": [], "brand": []}
+        for kind, value, is_marked, node in sorted(
+            self._labelled(), key=lambda found: layout.distance(found[3])
+        ):
+            if len(self._values[kind]) < 10 and not layout.is_elsewhere(node):
+                self._values[kind].append((value, is_marked))
+
+    def facts(self) -> Facts:
+        brands = (value for value, _ in self._values["brand"] if len(value) <= _MAX_BRAND_CHARS)
+        return Facts(
+            sku=next(iter(self.skus()), ""),
+            gtin=first_gtin(value.partition(" ")[0] for value, _ in self._values["gtin"]),
+            brand=next(brands, ""),
+        )
+
+    def skus(self) -> list[str]:
+        """The codes whose label leaves no doubt, the nearest to the title first."""
+        return list(self._codes("sku"))
+
+    def likely_sku(self) -> str:
+        named = (
+            node for node in self._layout.body.css(_SKU_ELEMENTS)[:10] if not self._layout.is_elsewhere(node)
+        )
+        codes = (text for node in named if _CODE.fullmatch(text := text_of(node)) and _has_digit(text))
+        return next(codes, "") or next(self._codes("weak"), "")
+
+    def shows(self, code: str) -> bool:
+        whole = re.compile(rf"(?<![\w-]){re.escape(code)}(?![\w-])")
+        return any(code in text and whole.search(text) for text, _ in self._layout.pieces)
+
+    def _codes(self, kind: str) -> Iterator[str]:
+        for value, is_marked in self._values[kind]:
+            if not (code := _CODE.match(value)):
+                continue
+            is_whole = code[0] == value
+            if _has_digit(code[0]):
+                is_code = kind == "sku" or is_marked or is_whole
+            else:
+                is_code = kind == "sku" and is_marked and is_whole and value != "N/A"
+            if is_code:
+                yield code[0]
+
+    def _labelled(self) -> Iterator[tuple[str, str, bool, LexborNode]]:
+        """Each label's kind, the text after it, whether a colon or the like parts them, and its element."""
+        for place, (text, node) in enumerate(self._layout.pieces):
+            for label in _LABEL.finditer(text) if len(text) <= _MAX_LINE_CHARS else ():
+                kind = next(name for name in self._values if label[name])
+                rest = text[label.end() :]
+                following = (piece.lstrip(":：# ") for piece, _ in self._layout.pieces[place + 1 : place + 3])
+                is_marked = bool(label["mark"]) or (not rest and node.tag in ("th", "td", "dt"))
+                if (value := rest or next(filter(None, following), "")) and (is_marked or kind != "brand"):
+                    yield kind, value, is_marked, node
+
+
+def id_from_url(tree: LexborHTMLParser, url: str) -> str:
+    """A code in the URL, if the page's forms or scripts also call it the product's id."""
+    parts = urlsplit(url)
+    codes = _ID_IN_URL.findall(f"{parts.path}?{parts.query}")[::-1][:6]
+    if not codes:
+        return ""
+    held = {value for node in tree.css(_ID_HOLDERS) for value in node.attributes.values()}
+    scripts = [script.text() for script in tree.tags("script") if not attribute(script, "src")]
+
+    def is_named_in_script(code: str) -> bool:
+        places = (
+            (script, found.start()) for script in scripts for found in re.finditer(code + r"\b", script)
+        )
+        return any(_ID_KEY.search(script, max(at - 30, 0), at) for script, at in places)
+
+    return next((code for code in codes if code in held or is_named_in_script(code)), "")
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

@@ -1,0 +1,91 @@
+"""Where things stand on a product page: near its title, or among other products and in the margins."""
+
+import re
+from urllib.parse import urlsplit
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawl_mcp.extract.markdown.nodes import ancestors, attribute
+from crawl_mcp.records.product.facts import name_overlap
+from crawl_mcp.records.text import names_of, text_of
+
+_ELSEWHERE_TAGS = frozenset({"nav", "footer", "header", "dialog"})
+_ELSEWHERE_NAME = re.compile(
+    r"related|recommend|similar|up-?sell|cross-?sell|also-?(?:like|bought|viewed)|recently|carousel|slick|swiper"
+    r"|accessor|sponsor|suggest|bestsell|mini-?(?:cart|basket)|cart-?(?:drawer|total|summary)|compar(?:e-table|ison)"
+    r"|product[-_]*(?:card|tile|teaser|thumb)|(?<![a-z])(?:footer|menu|navbar|modal|reviews|newsletter)(?![a-z])"
+)
+_TITLE_CANDIDATES = "h1, h2, [itemprop=name], [class*=product][class*=title], [class*=product][class*=name]"
+_INVISIBLE = re.compile("[\u200b\u200e\u200f]")
+_MAX_DEPTH = 40
+_MAX_CARD_CHARS = 400
+
+
+def find_title(tree: LexborHTMLParser, headline: str) -> LexborNode | None:
+    """The heading that names what the page's own title names. A logo or a banner may be an <h1> too."""
+
+    def score(node: LexborNode) -> float:
+        text = text_of(node)
+        is_linked = node.css_first("a") is not None or any(above.tag == "a" for above in ancestors(node, 3))
+        likeness = name_overlap(text, headline) + name_overlap(headline, text)
+        return likeness + (node.tag == "h1") - is_linked / 2 if 1 < len(text) < 400 else -1
+
+    best = max(tree.css(_TITLE_CANDIDATES)[:60], key=score, default=None)
+    return best if best is not None and score(best) >= 1 else None
+
+
+class ProductLayout:
+    def __init__(self, body: LexborNode, title: LexborNode | None, url: str) -> None:
+        self.body = body
+        self._title = title
+        self._path = urlsplit(url).path
+        self._around_title = (
+            {node.mem_id for node in (title, *ancestors(title, 200))} if title else {body.mem_id}
+        )
+        self._elsewhere: dict[int, bool] = {}
+        self.pieces: list[tuple[str, LexborNode]] = []  # each piece of text, with the element that holds it
+        self._offsets: dict[int, int] = {}  # how many pieces come before each element
+        for node in body.traverse(include_text=True):
+            if not node.is_text_node:
+                self._offsets[node.mem_id] = len(self.pieces)
+            elif (text := " ".join(_INVISIBLE.sub("", node.text_content or "").split())) and node.parent:
+                self.pieces.append((text, node.parent))
+
+    def distance(self, node: LexborNode) -> int:
+        """In pieces of text from the title. What comes before the title is seldom about the product."""
+        start = self._offsets.get(self._title.mem_id, 0) if self._title else 0
+        gap = self._offsets.get(node.mem_id, 0) - start
+        return gap if gap >= 0 else -3 * gap
+
+    def is_elsewhere(self, node: LexborNode) -> bool:
+        """Whether it belongs to another product, or to the page's margins."""
+        for above in (node, *ancestors(node, _MAX_DEPTH)):
+            if above.mem_id in self._around_title:
+                return False
+            if above.mem_id not in self._elsewhere:
+                self._elsewhere[above.mem_id] = (
+                    above.tag in _ELSEWHERE_TAGS
+                    or bool(_ELSEWHERE_NAME.search(names_of(above)))
+                    or self._is_card(above)
+                )
+            if self._elsewhere[above.mem_id]:
+                return True
+        return False
+
+    def _is_card(self, node: LexborNode) -> bool:
+        """A small box with a picture or heading that leads to another page, beside others like it."""
+        parent = node.parent
+        links = node.css("a[href]:has(img, h2, h3, h4), :is(h2, h3, h4) > a[href]") if parent else []
+        if parent is None or not any(self._leads_away(link) for link in links[:3]):
+            return False
+        kind = node.tag, attribute(node, "class").split()[:1]
+        alike = (each for each in parent.iter() if (each.tag, attribute(each, "class").split()[:1]) == kind)
+        has_twin = any(each.mem_id != node.mem_id and each.css_first("a[href]") for each in alike)
+        return has_twin and len(node.text(strip=True)) < _MAX_CARD_CHARS
+
+    def _leads_away(self, link: LexborNode) -> bool:
+        path = attribute(link, "href").partition("#")[0].partition("?")[0]
+        is_own = not path or (len(self._path) > 1 and path.endswith(self._path))
+        return not (
+            is_own or path.startswith("javascript:") or path.endswith((".jpg", ".jpeg", ".png", ".webp"))
+        )

@@ -11,28 +11,16 @@ Open Library's documentation; none was recorded from a live engine.
 import asyncio
 import json
 import os
-import ssl
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from html import escape
 from unittest.mock import patch
 from urllib.parse import quote
 
-import trustme
 from aiohttp import web
 
-from tests.support.site import serve_site
+from tests.support.remote import serve_remote_hosts
 
-DOMAINS = (
-    "duckduckgo.com",
-    "startpage.com",
-    "yahoo.com",
-    "search.yahoo.com",
-    "wikipedia.org",
-    "bing.com",
-    "openlibrary.org",
-)
 ANUBIS_CHALLENGE = (
     '<html><head><script id="anubis_challenge" type="application/json">{}</script></head></html>'
 )
@@ -266,47 +254,10 @@ class MockEngines:
         return await engine.answer(params, page, render, "".join(forms))
 
 
-@cache
-def _authority():
-    """One for the process: the engines' HTTP library reads its roots only once."""
-    authority = trustme.CA()
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(*DOMAINS, *(f"*.{domain}" for domain in DOMAINS)).configure_cert(context)
-    return authority, context
-
-
-async def _pipe(reader, writer):
-    with suppress(OSError):
-        while data := await reader.read(65536):
-            writer.write(data)
-    writer.close()
-
-
 @asynccontextmanager
 async def mock_engines():
     engines = MockEngines()
-    authority, context = _authority()
-    writers = []
-
-    async def tunnel(reader, writer):
-        writers.append(writer)
-        with suppress(OSError, asyncio.IncompleteReadError):
-            engines.tunnels.append((await reader.readuntil(b"\r\n\r\n")).decode())
-            site_reader, site_writer = await asyncio.open_connection("127.0.0.1", site.port)
-            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            await asyncio.gather(_pipe(reader, site_writer), _pipe(site_reader, writer))
-
-    async with serve_site(ssl_context=context) as site:
-        site.handle("*", engines._dispatch)
-        proxy = await asyncio.start_server(tunnel, "127.0.0.1", 0)
-        engines.proxy_url = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
-        with (
-            authority.cert_pem.tempfile() as roots,
-            patch.dict(os.environ, DDGS_PROXY=engines.proxy_url, SSL_CERT_FILE=roots),
-        ):
-            try:
-                yield engines
-            finally:
-                proxy.close()
-                for writer in writers:
-                    writer.close()
+    async with serve_remote_hosts(engines._dispatch) as remote:
+        engines.proxy_url, engines.tunnels = remote.proxy_url, remote.tunnels
+        with patch.dict(os.environ, DDGS_PROXY=remote.proxy_url):
+            yield engines

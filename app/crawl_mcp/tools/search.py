@@ -29,6 +29,8 @@ async def search(kind: Kind, args: SearchArguments, call: Call) -> Reply:
 
 async def search_pages(kind: Kind, args: ReadingArguments, call: Call) -> Reply:
     query, services = args.to_query(kind), call.services
+    if args.read:
+        services.embedder.warm_up()
     try:
         results = await search_and_read(services.search, services.reader, query, args.read, call.deadline)
     except SearchFailedError as error:

@@ -26,7 +26,9 @@ def _read_keys(page: Json) -> Json:
     if not page["success"]:
         return {"read_error": page["error"], "read_error_code": page["error_code"]}
     where_they_apply = {
-        "read_note": not page["markdown"] and "No passage of this page matches the query.",
+        "citations": page.get("citations"),
+        "read_note": page.get("note")
+        or (not page["markdown"] and "No passage of this page matches the query."),
         "read_incomplete": page.get("incomplete"),
         "read_method": page.get("method") == "site_api" and "site_api",
     }

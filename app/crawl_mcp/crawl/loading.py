@@ -10,9 +10,10 @@ from crawl_mcp.crawl.fallback import better_of, reason_to_render, was_refused
 from crawl_mcp.crawl.fetching import Load, PageFetcher
 from crawl_mcp.crawl.page_builder import LoadedPage, PageBuilder
 from crawl_mcp.errors import CrawlError, NotAWebPageError
-from crawl_mcp.models import Identity, Method, Page
+from crawl_mcp.models import Identity, Method, Page, Response
 from crawl_mcp.net.guard import AddressGuard
 from crawl_mcp.net.hosts import HostLimits
+from crawl_mcp.readers.table import Readers
 from crawl_mcp.urls import loggable, site_of
 
 # A site that lets only the browser in, for this many pages in a row, is not asked over plain HTTP for a while.
@@ -34,16 +35,21 @@ class PageLoader:
         renderer: Renderer,
         guard: AddressGuard,
         hosts: HostLimits,
+        readers: Readers,
     ) -> None:
         self._fetcher = fetcher
         self._builder = builder
         self._renderer = renderer
         self._guard = guard
         self._hosts = hosts
+        self._readers = readers
         self._refusals: TTLCache[tuple[str, Identity], int] = TTLCache(_MAX_SITES, REMEMBER_S)
 
     async def load(self, load: Load) -> LoadedPage:
         request = load.request
+        # A site's API is at another host, which a crawl's gate knows nothing about.
+        if not load.gate and (page := await self._read_site_api(load)):
+            return LoadedPage(page)
         if not request.prefer_fast or request.wait_for:
             return await self._render(load, "browser", "the caller asked") or await self._fetcher.fetch(load)
         if request.may_render and self._refusals.get(_visitor(load), 0) >= REFUSALS_TO_REMEMBER:
@@ -60,6 +66,12 @@ class PageLoader:
         if was_refused(plain.page) and not browsed.page.error:
             self._refusals[_visitor(load)] = self._refusals.get(_visitor(load), 0) + 1
         return better_of(plain, browsed, reason)
+
+    async def _read_site_api(self, load: Load) -> Page | None:
+        async def build(response: Response) -> Page:
+            return (await self._builder.build(load.request, response, "site_api", load.deadline)).page
+
+        return await self._readers.read(load.request, load.deadline, build)
 
     async def _load_from_refusing_site(self, load: Load) -> LoadedPage:
         browsed = await self._render(load, "browser_fallback", _REFUSED_RECENTLY)

@@ -20,6 +20,7 @@ from crawl_mcp.net.client import Gate, HttpClient, split_credentials
 from crawl_mcp.net.guard import AddressGuard
 from crawl_mcp.net.hosts import HostLimits
 from crawl_mcp.ocr.reader import OcrReader
+from crawl_mcp.readers.table import Readers
 from crawl_mcp.sessions.service import Sessions
 from crawl_mcp.settings import Settings
 from crawl_mcp.urls import as_asked, loggable, parse_url
@@ -118,5 +119,6 @@ def build_page_reader(
     meter: Meter,
 ) -> PageReader:
     builder = PageBuilder(workers, OcrReader(workers, store, settings.ocr, settings.extract_workers))
-    loader = PageLoader(PageFetcher(http, sessions, builder), builder, renderer, guard, hosts)
+    readers = Readers(http, hosts, workers, settings.user_agent)
+    loader = PageLoader(PageFetcher(http, sessions, builder), builder, renderer, guard, hosts, readers)
     return PageReader(loader, builder, PageCache(store), sessions, meter)

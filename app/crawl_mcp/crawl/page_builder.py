@@ -10,6 +10,7 @@ from crawl_mcp.extract.document import extract, is_slow_to_read
 from crawl_mcp.models import Document, Method, Page, ReadRequest, Response
 from crawl_mcp.net.retry import retry_after_s
 from crawl_mcp.ocr.reader import OcrReader
+from crawl_mcp.records.page import page_records
 from crawl_mcp.urls import without_section
 from crawl_mcp.workers.pool import WorkerPool
 
@@ -57,5 +58,5 @@ class PageBuilder:
 
     async def _extract(self, request: ReadRequest, response: Response) -> Document:
         run = self._workers.run_heavy if is_slow_to_read(response) else self._workers.run
-        document = await run(extract, response, request.extract)
+        document = await run(page_records if request.extract.records else extract, response, request.extract)
         return replace(document, incomplete=response.incomplete) if response.incomplete else document

@@ -16,10 +16,11 @@ from crawl_mcp.records.product.page import ProductPage
 from crawl_mcp.records.selectors import field_records, select
 from crawl_mcp.records.structured import metadata_records
 from crawl_mcp.records.tables import Table, is_data_table, read_tables
+from crawl_mcp.records.text import text_of
 
 _MARK = "data-crawl-mcp-record"
 _MARGINS = frozenset({"nav", "footer", "aside"})
-_NAMED_TABLES = 5
+_MAX_NAMED = 5
 
 
 class HtmlRecords:
@@ -67,12 +68,13 @@ class HtmlRecords:
         if product.is_declared or product.has_buy_button():
             own = product.own_record()
             # Some listings describe themselves as one product, for the stars in search results.
-            if own and (product.has_buy_button() or not (found and found.is_prominent)):
+            is_listing = found is not None and found.is_prominent and not product.has_buy_button()
+            if own and not is_listing and (product.is_declared or "price" in own):
                 return Records("product", (own, *product.other_records()))
         table = max(tables, key=lambda each: each.chars, default=None)
         if table and (found is None or _outweighs(table, found)):
             return _table_records(tables, "")
-        if found is None and (own := product.own_record()):
+        if found is None and (own := product.own_record()) and "price" in own:
             return Records("product", (own,))
         return self._item_records(found, ())
 
@@ -93,9 +95,15 @@ class HtmlRecords:
         rows = (
             field_records(found.items, fields, self._base)
             if fields
-            else item_records(found.items, self._base)
+            else item_records(found.items, self._url, self._base)
         )
-        return Records("items", tuple(rows), found.layout)
+        # A page may hold its list twice, for small screens and for large.
+        unique = {str(row) if "url" in row else place: row for place, row in enumerate(rows)}
+        others = "; ".join(
+            f"{len(nodes)} from {text_of(nodes[0])[:40]!r}" for nodes in found.other_lists[:_MAX_NAMED]
+        )
+        note = f"The page has other lists, which `selector` can pick: {others}." if others else None
+        return Records("items", tuple(unique.values()), found.layout, note=note)
 
     def _selected(self, options: RecordOptions, matches: list[LexborNode]) -> Records:
         kind = "items" if options.kind == "auto" else options.kind
@@ -116,7 +124,7 @@ class HtmlRecords:
         )
         if kind == "table" or (options.kind == "auto" and matches and is_tabular):
             return Records("table", tuple(row for table in _tables_of(matches) for row in table.records()))
-        return Records("items", tuple(item_records([[node] for node in matches], self._base)))
+        return Records("items", tuple(item_records([[node] for node in matches], self._url, self._base)))
 
 
 def _outweighs(table: Table, found: ItemList) -> bool:
@@ -150,7 +158,7 @@ def _table_records(tables: list[Table], layout: str) -> Records:
     records = Records("table", tuple(main.records()), main.layout)
     if layout or not (others := [table for table in tables if table is not main]):
         return records
-    named = "; ".join(table.summary for table in others[:_NAMED_TABLES])
+    named = "; ".join(table.summary for table in others[:_MAX_NAMED])
     return replace(
         records,
         note=f"This is the largest of {len(tables)} tables. Choose another with `selector`, or all with "

@@ -26,9 +26,13 @@ _TITLE_NAME = re.compile(
 _NOT_TITLE_NAME = re.compile(
     r"author|user|byline|avatar|brand|vendor|categor|badge|label|price|rating|review|(?<![a-z])tag"
 )
-_PERMALINK = re.compile(
-    r"#(?:post|comment|msg|message|entry|reply|[pc])?[-_]?\d+$|/(?:posts?/|post-|comments?/)\d+"
+_POST_NAME = re.compile(r"post|message|comment|answer|reply")
+_PERMALINK = re.compile(r"(?:#[a-z_-]*|/(?:posts?|comments?|a)[/-])\d+(?:/\d*)?$", re.IGNORECASE)
+_PROFILE = re.compile(
+    r"/(?:u|users?|members?|profile|people|author)/|\b(?:member(?:list)?|profile|user)\.php|=profile"
 )
+_AUTHORS = "[itemprop=author], [class*=username i], [class*=user-name], [class*=author i], [class~=user]"
+_MAX_AUTHOR_CHARS = 40
 _NOT_PICTURE = re.compile(r"avatar|icon|badge|rating|star|swatch|emoji|sprite|flag", re.IGNORECASE)
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _DATE = re.compile(
@@ -46,8 +50,14 @@ class _Title:
     text: str
     href: str
 
+    @property
+    def is_named(self) -> bool:
+        """Whether the markup calls it a heading or a title."""
+        near = (self.node, self.node.parent or self.node)
+        return any(node.tag in HEADINGS or _TITLE_NAME.search(names_of(node)) for node in near)
 
-def item_records(items: Sequence[Item], base: str) -> list[Record]:
+
+def item_records(items: Sequence[Item], url: str, base: str) -> list[Record]:
     titles = [list(_title_candidates(item)) for item in items]
     # What many items share, such as "Read more" or a link to their category, names none of them.
     texts = Counter(text for found in titles for text in {title.text for title in found})
@@ -58,10 +68,19 @@ def item_records(items: Sequence[Item], base: str) -> list[Record]:
         title = max(candidates, key=lambda each: _title_score(each, texts, hrefs, own_links), default=None)
         lines = [line for part in item for line in text_lines(part)]
         name = title.text if title else _shortened(lines[0]) if lines else ""
-        href = _permalink(item, own_links, hrefs, title)
+        unique = [href for href in own_links if hrefs[href] == 1]
+        is_headline = (
+            title is not None and title.href in unique and title.is_named and not _PROFILE.search(title.href)
+        )
+        if not is_headline and _POST_NAME.search(names_of(item[0])) and (author := _author(item)):
+            name, href = author, _permalink(item, unique)
+        elif title and title.href in own_links:
+            href = title.href
+        else:
+            href = max(unique, key=own_links.__getitem__, default="") or _permalink(item, [])
         record = {
             "title": name,
-            "url": href and _web_address(base, href),
+            "url": href and _web_address(url if href.startswith("#") else base, href),
             "text": "\n".join(line for line in lines if line != name) or name,
             **_price(item),
             "date": _date(item, lines),
@@ -115,33 +134,35 @@ def _title_score(title: _Title, texts: Counter[str], hrefs: Counter[str], own_li
     score += 1 if node.tag == "a" and _TITLE_NAME.search(names_of(node.parent or node)) else 0
     score += 1 + (own_links[title.href] > 1) if hrefs[title.href] == 1 else 0
     score -= 2.5 if _NOT_TITLE_NAME.search(names) else 0
+    # Tags and authors come in rows of links.
+    score -= 2 if sum(1 for each in (node.parent or node).iter() if each.tag == node.tag == "a") > 2 else 0
+    score -= 1.5 if node.tag == "a" and _is_in_sentence(node) else 0
     score -= 3 if texts[title.text] > 2 else 0
     score -= 3 if sum(map(str.isalpha, title.text)) < len(title.text) / 3 else 0
     score -= 1.5 if len(lines := text_lines(node)) > 1 or not lines else 0
     return score
 
 
-def _permalink(item: Item, own_links: Counter[str], hrefs: Counter[str], title: _Title | None) -> str:
-    """A post in a thread has no linked title, but often a link to itself."""
-    unique = [href for href in own_links if hrefs[href] == 1]
-    ids = {f"#{node.id}" for node in (item[0], *item[0].iter()) if node.id}
-    is_headed = (
-        title is not None
-        and title.href in unique
-        and (title.node.tag in HEADINGS or "title" in names_of(title.node))
-    )
-    if not is_headed and (
-        own := next((h for h in unique if h.endswith(tuple(ids)) or _PERMALINK.search(h)), "")
-    ):
-        return own
-    if title and title.href in own_links:
-        return title.href
-    return max(unique, key=own_links.__getitem__, default="")
+def _is_in_sentence(link: LexborNode) -> bool:
+    return link.prev is not None and len((link.prev.text_content or "").split()) > 2
+
+
+def _author(item: Item) -> str:
+    """A post in a thread has no title of its own, and goes by who wrote it."""
+    profiles = (link for link in _matches(item, "a[href]") if _PROFILE.search(attribute(link, "href")))
+    names = (lines[0] for node in (*profiles, *_matches(item, _AUTHORS)) if (lines := text_lines(node)))
+    return next((name for name in names if 1 < len(name) <= _MAX_AUTHOR_CHARS), "")
+
+
+def _permalink(item: Item, hrefs: list[str]) -> str:
+    anchors = tuple(f"#{node.id}" for node in (item[0], *item[0].iter()) if node.id)
+    own = (href for href in hrefs if href.endswith(anchors) or _PERMALINK.search(href))
+    return next(own, anchors[0] if anchors else "")
 
 
 def _web_address(base: str, reference: str) -> str:
     url = resolve_link(base, reference) or ""
-    return url if url.startswith(("http://", "https://")) else ""
+    return url.removesuffix("#") if url.startswith(("http://", "https://")) else ""
 
 
 def _shortened(line: str) -> str:

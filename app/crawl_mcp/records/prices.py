@@ -25,7 +25,7 @@ _ISO = (
     "|BDT|LKR|BRL|MXN|ARS|CLP|COP|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|KWD|ILS|KRW|TWD|HKD|SGD|MYR|THB|IDR|VND|PHP"
 )
 _SIGN = rf"(?:(?:US|CA|AU|NZ|HK|NT|MX|[RCAS]) ?)?\$|[€£¥￥＄₹₽₴₸₺₩₫฿₪₱₦৳]|{_ISO}|[kK]r\.?|ر\.س|د\.إ"
-_BEFORE = rf"(?<![A-Za-z])(?:{_SIGN}|R[sp]\.?|RM|Fr\.|S/\.?|R(?= ?\d+[ ,.]\d\d))"
+_BEFORE = rf"(?<![A-Za-z])(?:{_SIGN}|лв\.?|zł|R[sp]\.?|RM|Fr\.|S/\.?|R(?= ?\d+[ ,.]\d\d))"
 _AFTER = (
     rf"(?:{_SIGN}|[eE]uros?|zł|Kč|Ft|[lL]ei|TL|kn|руб(?:лей|ля)?\.?|р\.|грн\.?|тг\.?|лв\.?|đ|บาท|تومان|ريال|:-)"
     r"(?![^\W\d])|[円元원]"

@@ -25,6 +25,7 @@ class Candidate:
     page: int  # its position among the pages that were given
     passage: Passage
     path: tuple[str, ...]
+    under_title: bool  # the path starts with the heading of the whole page
     section_start: int
     offset: int  # where to read from, to see it in its place
     url: str  # cites its section
@@ -103,6 +104,7 @@ def _candidate(hit: Hit, page: int, title: str, citations: Citations) -> Candida
         page=page,
         passage=found.passage,
         path=section.path,
+        under_title=section.heading_starts[:1] == (citations.title_start,),
         section_start=section.start,
         offset=section.start if found.opens_section or section.term else found.passage.start,
         url=citations.url_of(section, found.passage.start),

@@ -172,6 +172,8 @@ def _label(candidate: Candidate, page_chars: int) -> str:
     ending = f" (offset {candidate.offset})"
     room = max(label_chars(page_chars) - len(ending) - 3, 2)
     path = list(candidate.path) or ["Start"]
+    if page_chars < PAGE_CHARS / 2 and len(path) > 1 and candidate.under_title:
+        del path[0]
     while len(path) > 1 and len(" > ".join(path)) > room:
         del path[0]
     name = " > ".join(path)

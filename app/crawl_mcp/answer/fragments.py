@@ -62,6 +62,8 @@ class Citations:
             if len(name) <= _MAX_FRAGMENT_CHARS
         }
         titles = {block.start: block.title for block in blocks if block.level}
+        top = [block.start for block in blocks if block.level == 1]
+        self.title_start = top[0] if len(top) == 1 else None
         repeats = Counter(map(_bare, titles.values()))
         self._slugs = {at: _slug(title) for at, title in titles.items() if repeats[_bare(title)] == 1}
 

@@ -11,11 +11,13 @@ from crawl_mcp.answer.passages import LINK_PENALTY
 EMBEDDED_CHARS = 16_000
 _WORDS_WEIGHT = 0.25
 # A passage that scores less than this part of the best one is noise.
-_RELEVANT = 0.4
+_RELEVANT = 0.25
 # A passage that shares no word with the query must be this close in meaning.
 RELATED = 0.25
 # Each further passage of one section counts for less, so that an answer covers several candidates.
 _SAME_SECTION = 0.9
+# The start of a definition says what a thing does, which is what most questions ask.
+_DEFINITION_BONUS = 0.03
 _ANSWERS = 0.0
 
 
@@ -68,6 +70,7 @@ def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shor
             # The model cannot read it, so its words must compete with the other pages' words and meaning.
             meaning = words * known[-1] if known else 0
         meaning = max(meaning, 0) * (1 - LINK_PENALTY * candidate.link_share**2)
+        meaning += _DEFINITION_BONUS * bool(meaning and candidate.lead == candidate.passage)
         scored.append(Scored(candidate, _WORDS_WEIGHT * words + meaning, similarity))
     return sorted(scored, key=lambda each: -each.score)
 

@@ -13,7 +13,7 @@ _SITE_PAGES = 4
 _LONGEST_PASSAGE_CHARS = 20_000
 _SHORTEST_PASSAGE_CHARS = 200
 # Passages get shorter with the room, so that an answer holds about this many.
-_PASSAGES = 5
+_PASSAGES = 6
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,88 +1,118 @@
 """How often one call finds the answer to a question, given its page or only its site's root.
 
-Needs Debian's python3.11-doc and debian-reference-zh-cn.
+With --wrong-site, how often a site that cannot answer says so. docs/answers.md describes the question files.
 """
 
 import argparse
 import asyncio
-import json
 import os
-import re
 import statistics
 import sys
+import tempfile
 import time
+from collections import defaultdict
+from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from aiohttp import web
 from mcp import Client, StdioServerParameters
 
-from crawl_mcp.answer.blocks import without_link_targets
+from bench.answers.question_sets import Question, load_questions
 
-SITES = {
-    "python": (Path("/usr/share/doc/python3.11/html"), "index.html"),
-    "debian": (Path("/usr/share/debian-reference"), "index.zh-cn.html"),
+# Each way to ask: the tool, and its arguments besides the URL and the query.
+WAYS = {
+    "page": ("crawl_single", {}),
+    "page-1500": ("crawl_single", {"max_chars": 1500}),
+    "site": ("crawl_site", {}),
+    "wrong-site": ("crawl_site", {}),
 }
-PAGE_CHARS = 5000
 
 
-def holds(markdown: str, answer: str) -> bool:
-    text, wanted = (re.sub(r"[\W_]+", "", without_link_targets(each)).lower() for each in (markdown, answer))
-    return wanted in text
+class Outcome(NamedTuple):
+    right: bool
+    size: int
+    ms: float
 
 
-async def serve_folder(folder: Path) -> tuple[web.AppRunner, str]:
+async def serve_folder(folder: Path, stack: AsyncExitStack) -> str:
     app = web.Application()
     app.router.add_static("/", folder, follow_symlinks=True)
     runner = web.AppRunner(app)
     await runner.setup()
+    stack.push_async_callback(runner.cleanup)
     await web.TCPSite(runner, "127.0.0.1", 0).start()
-    return runner, f"http://127.0.0.1:{runner.addresses[0][1]}/"
+    return f"http://127.0.0.1:{runner.addresses[0][1]}/"
 
 
-async def ask(client: Client, origin: str, question: dict[str, str]) -> dict[str, Any]:
-    query, answer = question["question"], question["answer"]
-    on_page = {"url": origin + question["page"], "query": query, "max_chars": PAGE_CHARS}
-    page = (await client.call_tool("crawl_single", on_page)).structured_content
-    from_root = {"url": origin + SITES[question["site"]][1], "query": query, "pages": 15, "depth": 3}
+async def ask(client: Client, way: str, origin: str, entry: Path, question: Question) -> Outcome:
+    tool, arguments = WAYS[way]
+    url = origin + (question.page if tool == "crawl_single" else entry.name)
     started = time.perf_counter()
-    pages = (await client.call_tool("crawl_site", from_root)).structured_content["results"]
-    return {
-        "page": holds(page["markdown"], answer),
-        "reached": any(each["url"] == on_page["url"] for each in pages),
-        "site": any(holds(each["markdown"], answer) for each in pages),
-        "page_chars": len(page["markdown"]),
-        "site_chars": sum(len(each["markdown"]) for each in pages),
-        "site_ms": round((time.perf_counter() - started) * 1000),
-    }
+    result = await client.call_tool(tool, {"url": url, "query": question.text, **arguments})
+    ms = (time.perf_counter() - started) * 1000
+    pages = result.structured_content.get("results", [result.structured_content])
+    if way == "wrong-site":
+        right = not any(page["markdown"] for page in pages)
+    else:
+        own = (page for page in pages if question.answers or page["url"] == origin + question.page)
+        right = any(question.is_answered_by(page["markdown"]) for page in own)
+    return Outcome(right, len(result.content[0].text.encode()), ms)
 
 
-async def main(questions: list[dict[str, str]]) -> None:
-    served = {name: await serve_folder(folder) for name, (folder, _) in SITES.items()}
-    env = os.environ | {"CRAWL_MCP_ALLOW_HOSTS": "127.0.0.1", "CRAWL_MCP_LOG_LEVEL": "error"}
-    outcomes = []
-    async with Client(
-        StdioServerParameters(command=sys.executable, args=["-m", "crawl_mcp"], env=env)
-    ) as client:
+async def time_plain_read(client: Client, url: str) -> float:
+    """Reads the page twice, so that the time is that of a stored page, as the question's will be."""
+    for _ in range(2):
+        started = time.perf_counter()
+        await client.call_tool("crawl_single", {"url": url})
+    return (time.perf_counter() - started) * 1000
+
+
+async def main(questions: list[Question], ways: list[str], wrong_site: Path | None) -> None:
+    outcomes: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
+    async with AsyncExitStack() as stack:
+        entries = {question.entry for question in questions} | ({wrong_site} if wrong_site else set())
+        origins = {entry: await serve_folder(entry.parent, stack) for entry in entries}
+        env = os.environ | {
+            "CRAWL_MCP_ALLOW_HOSTS": "127.0.0.1",
+            "CRAWL_MCP_LOG_LEVEL": "error",
+            "CRAWL_MCP_DATA_DIR": stack.enter_context(tempfile.TemporaryDirectory()),
+        }
+        server = StdioServerParameters(command=sys.executable, args=["-m", "crawl_mcp"], env=env)
+        client = await stack.enter_async_context(Client(server))
         for question in questions:
-            outcomes.append(await ask(client, served[question["site"]][1], question))
-            print(
-                *(f"{name}={value!s:<5}" for name, value in outcomes[-1].items()),
-                question["question"],
-                flush=True,
-            )
-    for runner, _ in served.values():
-        await runner.cleanup()
-    for name in ("page", "reached", "site"):
-        print(f"{name}: {sum(outcome[name] for outcome in outcomes)} of {len(outcomes)}")
-    for name in ("page_chars", "site_chars", "site_ms"):
-        print(f"median {name}: {statistics.median(outcome[name] for outcome in outcomes):.0f}")
+            for way in ways:
+                entry = wrong_site if wrong_site and way == "wrong-site" else question.entry
+                plain_ms = (
+                    await time_plain_read(client, origins[entry] + question.page) if "page" in way else 0
+                )
+                outcome = await ask(client, way, origins[entry], entry, question)
+                outcomes[question.site, way].append(outcome._replace(ms=outcome.ms - plain_ms))
+                if not outcome.right:
+                    print(f"missed, {way}: {question.text}", file=sys.stderr)
+    print("For a page, the time is what the query adds to a read.")
+    print(f"{'set':<10}{'given':<12}{'right':>16}{'median bytes':>14}{'median ms':>11}{'95% ms':>8}")
+    for (site, way), results in outcomes.items():
+        right, sizes, times = zip(*results, strict=True)
+        share = f"{sum(right)}/{len(right)} {sum(right) / len(right):.0%}"
+        slow = sorted(times)[int(len(times) * 0.95)]
+        print(
+            f"{site:<10}{way:<12}{share:>16}{statistics.median(sizes):>14.0f}{statistics.median(times):>11.0f}{slow:>8.0f}"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--half", choices=["tuning", "held-out"], default="held-out")
+    parser.add_argument("--half", choices=["tuning", "held-out", "both"], default="held-out")
     parser.add_argument("--questions", type=Path, default=Path(__file__).with_name("questions.json"))
+    parser.add_argument(
+        "--site", type=Path, default=Path("/"), help="the folder that holds the questions' pages"
+    )
+    parser.add_argument("--given", nargs="*", choices=list(WAYS)[:3], default=list(WAYS)[:3])
+    parser.add_argument("--wrong-site", type=Path, help="the root page of a site on another subject")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
     args = parser.parse_args()
-    every = json.loads(args.questions.read_text("utf-8"))["questions"]
-    asyncio.run(main([question for question in every if question["half"] == args.half]))
+    chosen = [each for each in load_questions(args.questions, args.site) if args.half in (each.half, "both")]
+    asyncio.run(
+        main(chosen[:: args.every], args.given + ["wrong-site"] * bool(args.wrong_site), args.wrong_site)
+    )

@@ -47,7 +47,6 @@ _WORD = re.compile(r"(?<!\S)[^\W\d_]+(?!\S)")
 _SAMPLES, _SAMPLE_CHARS = 8, 1000
 # Translated manuals are full of code and English names, so this share of the text is enough.
 _SCRIPT_SHARE = 0.04
-_MIN_COMMON_WORDS = 5
 
 
 def language_of(document: Document) -> str:
@@ -67,4 +66,5 @@ def detect_language(text: str) -> str:
     words = Counter(word for word in _WORD.findall(sample.lower()) if len(word) > 1)
     counts = {language: sum(words[word] for word in common) for language, common in STOP_WORDS.items()}
     best = max(counts, key=counts.__getitem__)
-    return best if counts[best] >= _MIN_COMMON_WORDS else "en"
+    # A question has few words to go by.
+    return best if counts[best] >= (2 if len(text) < _SAMPLE_CHARS else 5) else "en"

@@ -1,7 +1,7 @@
 """Blends a passage's score by words with its closeness in meaning, and judges whether anything answers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from crawl_mcp.answer.candidates import Candidate, Shortlist
@@ -18,7 +18,14 @@ RELATED = 0.25
 _SAME_SECTION = 0.9
 # The start of a definition says what a thing does, which is what most questions ask.
 _DEFINITION_BONUS = 0.03
-_ANSWERS = 0.0
+# Evidence is a passage's similarity, plus this much for having all of the query's words.
+_COVERAGE_EVIDENCE = 0.15
+# The evidence that counts as an answer. A caller who names a page has a reason to, so less will do there.
+_SITE_EVIDENCE, _PAGE_EVIDENCE = 0.42, 0.3
+# By words alone, a site answers if one passage covers this much of the query.
+_SITE_COVERAGE = 0.25
+# A name or a code means nothing to the model, so a passage with all of the query's words always counts.
+_FULL_COVERAGE = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +33,7 @@ class Scored:
     candidate: Candidate
     score: float
     similarity: float | None  # None if it was not compared by meaning
+    readable: bool  # passages in its language were compared by meaning
 
 
 def to_embed(shortlist: Shortlist, understands: Callable[[str], bool]) -> dict[int, str]:
@@ -47,7 +55,7 @@ def relevant(shortlist: Shortlist, similarities: Mapping[int, float], together: 
     kept: list[Scored] = []
     for _, items in groupby(sorted(enumerate(shortlist.candidates), key=group_of), key=group_of):
         scored = _blend([(candidate, similarities.get(position)) for position, candidate in items], shortlist)
-        if scored and confidence(scored) >= _ANSWERS:
+        if scored and any(_is_answer(each, together) for each in scored):
             kept += _spread([each for each in scored if each.score >= _RELEVANT * scored[0].score])
     return sorted(kept, key=lambda each: -each.score)
 
@@ -61,9 +69,10 @@ def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shor
         if not candidate.words and (similarity or 0) < RELATED:
             continue
         words = candidate.words / best_words
+        readable = shortlist.languages[candidate.page] in compared
         if similarity is not None:
             meaning = similarity
-        elif shortlist.languages[candidate.page] in compared:
+        elif readable:
             # It ranked too low by words to be embedded, so it is taken for one of the poorer matches.
             meaning = known[len(known) // 4]
         else:
@@ -71,12 +80,19 @@ def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shor
             meaning = words * known[-1] if known else 0
         meaning = max(meaning, 0) * (1 - LINK_PENALTY * candidate.link_share**2)
         meaning += _DEFINITION_BONUS * bool(meaning and candidate.lead == candidate.passage)
-        scored.append(Scored(candidate, _WORDS_WEIGHT * words + meaning, similarity))
+        scored.append(Scored(candidate, _WORDS_WEIGHT * words + meaning, similarity, readable))
     return sorted(scored, key=lambda each: -each.score)
 
 
-def confidence(scored: Sequence[Scored]) -> float:
-    return 1
+def _is_answer(each: Scored, of_site: bool) -> bool:
+    coverage = each.candidate.coverage
+    if coverage >= _FULL_COVERAGE:
+        return True
+    if each.similarity is not None:
+        return each.similarity + _COVERAGE_EVIDENCE * coverage >= (
+            _SITE_EVIDENCE if of_site else _PAGE_EVIDENCE
+        )
+    return not each.readable and (not of_site or coverage >= _SITE_COVERAGE)
 
 
 def _spread(scored: Sequence[Scored]) -> list[Scored]:
@@ -84,6 +100,6 @@ def _spread(scored: Sequence[Scored]) -> list[Scored]:
     spread = []
     for each in scored:
         section = each.candidate.page, each.candidate.section_start
-        spread.append(Scored(each.candidate, each.score * factors.setdefault(section, 1), each.similarity))
+        spread.append(replace(each, score=each.score * factors.setdefault(section, 1)))
         factors[section] = max(factors[section] * _SAME_SECTION, _SAME_SECTION**3)
     return spread

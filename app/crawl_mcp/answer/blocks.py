@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from pyromark import Options, events, events_with_range
@@ -17,7 +18,9 @@ _KINDS: dict[str, Kind] = {
     "List": "list",
 }
 # A manual writes `<file>` for a placeholder. Real tags close, have attributes or are one of these.
-_HTML_MARKUP = re.compile(r"<!--.*?-->|<(?:/\w+|\w+\s+[\w-]+=[^<>]*+|br ?/?|[bip]|div|su[bp]|t[dhr])>", re.S)
+_HTML_MARKUP = re.compile(
+    r"<!--[^<>]*+>|<(?:/\w+|\w+\s+[\w-]+=[^<>]*+|br ?/?|[bip]|div|su[bp]|t[dhr])>", re.S
+)
 _INLINE_ENDS = ("Emphasis", "Strong", "Link", "Image")
 _SEPARATORS = dict.fromkeys(map(ord, " \n-,|"))
 _MAX_TITLE_CHARS = 100
@@ -41,25 +44,28 @@ def split_blocks(markdown: str) -> list[Block]:
     """The top-level blocks, as CommonMark with tables defines them."""
     data = markdown.encode(errors="replace")
     offsets = _CharOffsets(data)
-    found: list[Block] = []
+    starts: list[int] = []
+    details: list[tuple[Kind, int, str, tuple[int, ...]]] = []
     for tag, start, end, children in _top_level(data.decode()):
-        kind = _KINDS.get(_name(tag), "other")
         # A block starts with its line, so that indented code keeps its indent.
-        block = Block(offsets.of_line(start), 0, kind)
-        if kind == "heading":
-            title = _shortened(plain_text(data[start:end][:2000].decode(errors="ignore")))
-            block = block._replace(level=int(tag["Heading"]["level"][1]), title=title) if title else block
+        at = offsets.of_line(start)
+        if starts and at == starts[-1]:
+            continue
+        kind, level, title = _KINDS.get(_name(tag), "other"), 0, ""
+        parts: tuple[int, ...] = ()
+        if kind == "heading" and (title := _title(data[start:end][:2000].decode(errors="ignore"))):
+            level = int(tag["Heading"]["level"][1])
         elif kind in ("list", "table"):
-            rows = children[kind == "table" :]
-            block = block._replace(parts=tuple(offsets.of_line(at) for _, at, _ in rows))
+            parts = tuple(offsets.of_line(part) for _, part, _ in children[kind == "table" :])
         elif kind == "paragraph" and _is_bold_line(data, start, end, children):
-            block = block._replace(kind="bold_line")
-        if not found or block.start > found[-1].start:
-            found.append(block)
-    if markdown and (not found or found[0].start):
-        found.insert(0, Block(0, 0))
-    ends = [block.start for block in found[1:]] + [len(markdown)]
-    return [block._replace(end=end) for block, end in zip(found, ends, strict=False)]
+            kind = "bold_line"
+        starts.append(at)
+        details.append((kind, level, title, parts))
+    if markdown and starts[:1] != [0]:
+        starts.insert(0, 0)
+        details.insert(0, ("other", 0, "", ()))
+    ranges = pairwise([*starts, len(markdown)])
+    return [Block(start, end, *detail) for (start, end), detail in zip(ranges, details, strict=True)]
 
 
 def visible_text(markdown: str) -> VisibleText:
@@ -130,8 +136,8 @@ def _is_bold_line(data: bytes, start: int, end: int, children: list[_Child]) -> 
     return bool(children) and children[0] == ("Strong", start, start + len(data[start:end].rstrip()))
 
 
-def _shortened(title: str) -> str:
-    title = " ".join(title.split())
+def _title(heading: str) -> str:
+    title = " ".join(plain_text(heading).split())
     return title if len(title) <= _MAX_TITLE_CHARS else title[: _MAX_TITLE_CHARS - 1] + "…"
 
 

@@ -1,15 +1,16 @@
 """The passages worth a closer look for a query, chosen in a worker and ready to be shown."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from crawl_mcp.answer.blocks import Block
-from crawl_mcp.answer.duplicates import Duplicates
+from crawl_mcp.answer.duplicates import without_duplicates
 from crawl_mcp.answer.entry import Entry, new_entries, skip_boilerplate
 from crawl_mcp.answer.fragments import Citations
+from crawl_mcp.answer.language import detect_language
 from crawl_mcp.answer.outline import sampled_headings
 from crawl_mcp.answer.passages import Hit, PassageText, rank_by_words, split_page
+from crawl_mcp.answer.ranking import in_turns
 from crawl_mcp.answer.sections import Passage
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page
@@ -56,14 +57,17 @@ def find_candidates(pages: Sequence[Page], view: View) -> Shortlist:
     ranking = rank_by_words(split, view.query)
 
     room = _SPARE * (view.site_bytes if view.one_site else view.page_chars(len(entries)) * len(entries))
-    duplicates = Duplicates([entry.page.final_url or entry.page.url for entry in entries], split)
+    hits: Iterable[Hit]
+    if view.one_site:
+        urls = [entry.page.final_url or entry.page.url for entry in entries]
+        hits = without_duplicates(ranking.hits, urls, split, detect_language(view.query))
+    else:
+        hits = sorted(in_turns(ranking.hits, lambda hit: hit.page), key=lambda hit: not hit.score)
     citations: dict[int, Citations] = {}
     candidates: list[Candidate] = []
-    for hit in ranking.hits if view.one_site else _pages_in_turn(ranking.hits):
+    for hit in hits:
         if len(candidates) >= _LEAST_CANDIDATES and (room < 0 or not hit.score):
             break
-        if view.one_site and duplicates.repeats(hit):
-            continue
         if hit.page not in citations:
             citations[hit.page] = _citations(entries[hit.page])
         title = split[hit.page].title if view.one_site else ""
@@ -81,16 +85,6 @@ def meaning_of(found: PassageText, title: str = "") -> str:
     name = "" if section.term and found.opens_section else section.name
     parts = dict.fromkeys(part for part in (title[:80], name[:80], found.text[:_MEANING_CHARS]) if part)
     return " ".join(": ".join(parts).split())
-
-
-def _pages_in_turn(hits: Sequence[Hit]) -> list[Hit]:
-    """Each page's best, then each page's second best, and so on. Those with none of the query's words go last."""
-    taken: Counter[int] = Counter()
-    turns = []
-    for hit in hits:
-        taken[hit.page] += 1
-        turns.append(((not hit.score, taken[hit.page]), hit))
-    return [hit for _, hit in sorted(turns, key=lambda turn: turn[0])]
 
 
 def _citations(entry: Entry) -> Citations:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from crawl_mcp.answer.blocks import Block, split_blocks, visible_text
 from crawl_mcp.answer.data_sections import csv_sections, json_sections
-from crawl_mcp.answer.language import detect_language, language_of
+from crawl_mcp.answer.language import language_of
 from crawl_mcp.answer.ranking import bm25, idf, texts_holding
 from crawl_mcp.answer.sections import Passage, Section, Sizes, split_sections
 from crawl_mcp.answer.terms import QueryTerms, length_of, words_in
@@ -22,8 +22,6 @@ _CONTEXT_WEIGHT = 0.3  # terms that only the title and the headings above supply
 LINK_PENALTY = 0.75
 # Later passages of a section lean on the first, which says what the section is about.
 _OPENING_BONUS = 1.1
-# Where a site has a page in several languages, the one in the query's should win.
-_OTHER_LANGUAGE = 0.8
 _CSV_TYPES = frozenset({"text/csv", "text/tab-separated-values", "application/csv"})
 
 
@@ -146,7 +144,7 @@ def rank_by_words(pages: Sequence[SplitPage], query: str) -> WordRanking:
         shared[key] = heading_weight * heading + _SECTION_WEIGHT * whole + _CONTEXT_WEIGHT * context, above
 
     asked = {language: {word: idfs[word] for word in each.units} for language, each in terms.items()}
-    hits, query_language = [], detect_language(query)
+    hits = []
     for (number, found), counts, own in zip(
         placed, in_passages, bm25(in_passages, lengths, idfs, 0.5), strict=True
     ):
@@ -155,7 +153,6 @@ def rank_by_words(pages: Sequence[SplitPage], query: str) -> WordRanking:
         if counts or above:
             score = (own + from_section) * (1 - LINK_PENALTY * found.link_share**2)
             score *= _OPENING_BONUS if found.opens_section else 1
-            score *= 1 if pages[number].language == query_language else _OTHER_LANGUAGE
             units = asked[pages[number].language]
             coverage = sum(value for unit, value in units.items() if unit in counts or unit in above)
             coverage /= sum(units.values()) or 1
@@ -164,6 +161,5 @@ def rank_by_words(pages: Sequence[SplitPage], query: str) -> WordRanking:
     hits.sort(key=lambda hit: (-hit.score, not hit.found.opens_section))
 
     best = terms[pages[hits[0].page].language] if hits else QueryTerms(query)
-    missing = [unit for unit in best.units if unit not in holding]
-    absent = [word for word in best.words.values() if word in missing]
-    return WordRanking(hits, absent, len(missing) / max(len(best.units), 1))
+    absent = [word for word in best.words.values() if word not in holding]
+    return WordRanking(hits, absent, len(absent) / max(len(best.units), 1))

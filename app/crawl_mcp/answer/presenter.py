@@ -16,6 +16,7 @@ from crawl_mcp.workers.pool import WorkerPool
 
 # Cutting this much text takes a few milliseconds, about as long as the trip to a worker.
 _INLINE_CHARS = 100_000
+_INLINE_CANDIDATES = 500
 
 
 class Presenter:
@@ -35,7 +36,7 @@ class Presenter:
         if not view.query:
             return Shown(await self._text(pages, view, extras))
         shortlist, similarities, caveat = await self._ranker.rank_passages(pages, view)
-        if view.max_chars == 0:
+        if len(shortlist.candidates) > _INLINE_CANDIDATES:
             # Fitting thousands of passages would hold up the event loop.
             return await self._workers.run(
                 show_passages, pages, view, shortlist, similarities, extras, caveat

@@ -1,8 +1,11 @@
-"""BM25, over the terms of one query."""
+"""BM25 over the terms of one query, and a fair order for the results of several pages."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # How soon further mentions of a term stop adding to the score.
 _K1 = 1.2
@@ -33,3 +36,14 @@ def bm25(
         damping = _K1 * (1 - length_weight + length_weight * length / usual)
         scores.append(sum(idfs[term] * n * (_K1 + 1) / (n + damping) for term, n in terms.items()))
     return scores
+
+
+def in_turns(ranked: Iterable[T], page_of: Callable[[T], int]) -> list[T]:
+    """Each page's best, then each page's second best, and so on."""
+    taken: Counter[int] = Counter()
+
+    def turn(item: T) -> int:
+        taken[page_of(item)] += 1
+        return taken[page_of(item)]
+
+    return sorted(ranked, key=turn)

@@ -22,8 +22,9 @@ _DEFINITION_BONUS = 0.03
 _COVERAGE_EVIDENCE = 0.15
 # The evidence that counts as an answer. A caller who names a page has a reason to, so less will do there.
 _SITE_EVIDENCE, _PAGE_EVIDENCE = 0.42, 0.3
-# By words alone, a site answers if one passage covers this much of the query.
-_SITE_COVERAGE = 0.25
+# By words alone, a site answers if one passage covers this much of the query. People paraphrase, so the bar
+# is low, unless half of the query's words are nowhere on the site.
+_SITE_COVERAGE, _FOREIGN_COVERAGE = 0.15, 0.5
 # A name or a code means nothing to the model, so a passage with all of the query's words always counts.
 _FULL_COVERAGE = 0.9
 
@@ -55,7 +56,7 @@ def relevant(shortlist: Shortlist, similarities: Mapping[int, float], together: 
     kept: list[Scored] = []
     for _, items in groupby(sorted(enumerate(shortlist.candidates), key=group_of), key=group_of):
         scored = _blend([(candidate, similarities.get(position)) for position, candidate in items], shortlist)
-        if scored and any(_is_answer(each, together) for each in scored):
+        if scored and any(_is_answer(each, together, shortlist.absent_share) for each in scored):
             kept += _spread([each for each in scored if each.score >= _RELEVANT * scored[0].score])
     return sorted(kept, key=lambda each: -each.score)
 
@@ -84,7 +85,7 @@ def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shor
     return sorted(scored, key=lambda each: -each.score)
 
 
-def _is_answer(each: Scored, of_site: bool) -> bool:
+def _is_answer(each: Scored, of_site: bool, absent_share: float) -> bool:
     coverage = each.candidate.coverage
     if coverage >= _FULL_COVERAGE:
         return True
@@ -92,7 +93,8 @@ def _is_answer(each: Scored, of_site: bool) -> bool:
         return each.similarity + _COVERAGE_EVIDENCE * coverage >= (
             _SITE_EVIDENCE if of_site else _PAGE_EVIDENCE
         )
-    return not each.readable and (not of_site or coverage >= _SITE_COVERAGE)
+    needed = _FOREIGN_COVERAGE if absent_share >= 0.5 else _SITE_COVERAGE
+    return not each.readable and (not of_site or coverage >= needed)
 
 
 def _spread(scored: Sequence[Scored]) -> list[Scored]:

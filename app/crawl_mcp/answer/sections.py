@@ -63,7 +63,9 @@ def split_sections(
             above = [heading for heading in above if heading.level < block.level] + [block]
             path, starts = zip(*((heading.title, heading.start) for heading in above), strict=True)
             sections.append(Section(path, block.start, starts))
-            bodies.append([])
+            # A heading with nothing under it, as in a list of headlines, is its own text.
+            is_bare = all(0 < following.level <= block.level for following in blocks[index + 1 : index + 2])
+            bodies.append([block] if is_bare else [])
             continue
         if index in terms:
             term = " ".join(plain_text(markdown[block.start : blocks[terms[index]].start]).split())

@@ -48,7 +48,7 @@ class View:
 
     def passage_sizes(self, pages: int) -> Sizes:
         chars = self.page_chars(pages)
-        longest = min(max(chars - label_chars(chars) - 6, 1), _LONGEST_PASSAGE_CHARS)
+        longest = min(max(chars - label_chars(chars) - 8, 1), _LONGEST_PASSAGE_CHARS)
         return Sizes(min(max(chars // _PASSAGES, _SHORTEST_PASSAGE_CHARS), PASSAGE_CHARS), longest)
 
     def how_to_resume(self, offset: int) -> str:

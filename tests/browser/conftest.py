@@ -7,12 +7,16 @@ from crawl_mcp.deadline import Deadline
 from crawl_mcp.models import ReadRequest
 from crawl_mcp.net.dial import Dialer
 from crawl_mcp.net.guard import AddressGuard
+from crawl_mcp.sessions.service import Sessions
+from crawl_mcp.sessions.store import SqliteSessionStore
 from crawl_mcp.settings import Settings
 
 
 class Reader(Renderer):
     def __init__(self, **settings):
-        super().__init__(Settings(**settings), Dialer(AddressGuard(["127.0.0.1", "localhost"])))
+        chosen = Settings(**settings)
+        sessions = Sessions(SqliteSessionStore(chosen.data_dir, chosen.session_idle_s))
+        super().__init__(chosen, Dialer(AddressGuard(["127.0.0.1", "localhost"])), sessions)
 
     async def get(self, url, deadline_s=40, **options):
         return await self.render(ReadRequest(url, **options), Deadline(deadline_s))

@@ -39,7 +39,7 @@ def no_wait_for_targets(monkeypatch):
 def test_the_description_is_small_flat_and_true():
     (tool,) = [tool for tool in describe_tools() if tool.name == "browse_page"]
     schema = json.dumps(tool.input_schema)
-    assert len(tool.description + schema) < 2300
+    assert len(tool.description + schema) < 2600
     assert "$ref" not in schema and "anyOf" not in schema
     assert tool.annotations.read_only_hint is False
 
@@ -95,7 +95,7 @@ async def test_selects_checkboxes_frames_shadow_roots_and_dialogs(browse, site):
     url = site.page("/", html(body))
     framed = await browse(url, click("Framed"))
     assert "Frame done" in framed["markdown"]
-    assert "select: Port (Aden | Bergen)" in framed["controls"]
+    assert 'select: Port (Aden | Bergen) = "Aden"' in framed["controls"]
     page = await browse(url, fill("Port", "bergen"), fill("High tide", True), click("Send"))
     assert page["final_url"] == site.url("/echo?port=b&tide=on")
     assert "received" in page["markdown"] and page["dialogs"] == ["Sure?"]
@@ -120,11 +120,10 @@ async def test_scroll_and_wait_and_other_tools_words_for_them(browse, site):
         (fill("Count", "hunter2"), "only a number"),
         (fill("Day", "hunter2"), "YYYY-MM-DD"),
         ({"action": "press", "value": "hunter2"}, "not a key"),
-        (click("Chart"), "file_url"),
+        ({"action": "goto", "url": "file:///etc/hostname"}, "http"),
     ],
 )
 async def test_a_failed_step_names_itself_and_keeps_the_page(browse, site, step, cause, capfd):
-    site.page("/chart", "x", "application/zip")
     body = (
         "<button onclick=\"this.after('Was' + ' opened')\">Open</button><input type=number title=Count>"
         "<input type=date name=Day><button>Delete one</button><button>Delete all</button><a href=/chart>Chart</a>"
@@ -135,6 +134,49 @@ async def test_a_failed_step_names_itself_and_keeps_the_page(browse, site, step,
     assert page["markdown"].count("Was opened") == 1
     assert {"button: Delete all", "link: Chart"} <= set(page["controls"])
     assert "hunter2" not in json.dumps(page) + str(capfd.readouterr())
+
+
+async def test_a_step_that_leads_to_a_file_was_done(browse, site):
+    chart = site.page("/chart", "x", "application/zip")
+    page = await browse(site.page("/", article("Gate", "<a href=/chart>Chart</a>")), click("Chart"))
+    assert (page["steps_done"], page["file_url"], page["title"]) == (1, chart, "Gate")
+    assert "was done" in page["error"] and "failed" not in page["error"]
+
+
+async def test_goto_takes_a_link_or_a_url_and_passes_the_guard(browse, site, closed_site):
+    site.page("/a/second", article("Second"), headers={"Set-Cookie": "seen=1; Path=/"})
+    steps = (
+        {"action": "goto", "target": "second"},
+        {"action": "goto", "value": site.page("/b", "", status=500)},
+    )
+    page = await browse(site.page("/a/first", article("First")), *steps)
+    assert (page["steps_done"], page["status"], site.requests[-1].cookies) == (2, 500, {"seen": "1"})
+    assert page["error"].startswith("Every step was done")
+    page = await browse(site.url("/a/first"), {"action": "goto", "url": closed_site.url()})
+    assert (page["error_code"], closed_site.requests) == ("blocked_address", [])
+
+
+async def test_fields_show_their_values_but_no_password_does(browse, site):
+    body = (
+        "<form action=/in><input name=user><textarea name=bio>Old</textarea><input type=password name=pass id=p>"
+        "<button type=button onclick=\"p.type = 'text'\">Show</button><button>Send</button></form>"
+    )
+    url, steps = site.page("/", html(body)), (fill("user", "keeper"), fill("pass", "oar"), click("Show"))
+    page = await browse(url, *steps)
+    assert page["controls"][:3] == ['field: user = "keeper"', 'field: bio = "Old"', "field: pass = (hidden)"]
+    assert "oar" not in page["markdown"]
+    site.page("/in", article("Aboard"))
+    assert (await browse(url, *steps, click("Send")))["final_url"].endswith(
+        "user=keeper&bio=Old&pass=REDACTED"
+    )
+
+
+async def test_the_controls_of_rows_do_not_crowd_out_the_others(browse, site):
+    row = "<tr><td><input type=checkbox aria-label='Select {0}'><td><button>Edit {0}</button></tr>"
+    body = f"<table>{''.join(map(row.format, range(250)))}</table><button>Save</button><input name=q>"
+    controls = (await browse(site.page("/", html(body))))["controls"]
+    assert {"button: Save", "field: q", "checkbox: Select 0", "button: Edit 0"} <= set(controls)
+    assert len(controls) == 9 and "247" in controls[-1]
 
 
 async def test_a_step_cannot_lead_past_the_guard(browse, site, closed_site):

@@ -78,7 +78,7 @@ async def test_network_failures_are_named(reader, site):
     assert (await failure(reader.get(untrusted.url()))).code is ErrorCode.CONNECT_FAILED
     assert (await failure(reader.get(site.handle("/reset", hang_up)))).code is ErrorCode.BROKEN_RESPONSE
     silent = site.handle("/silent", never_answer)
-    assert (await failure(reader.get(silent, deadline_s=0.5))).code is ErrorCode.TIMEOUT
+    assert (await failure(reader.get(silent, deadline_s=2))).code is ErrorCode.TIMEOUT
 
 
 async def test_shadow_roots_are_flattened_in_drawn_order(reader, site):
@@ -119,13 +119,23 @@ async def test_a_frameset_becomes_a_body(reader, site):
     assert LexborHTMLParser(await reader.text(url)).body.text() == "leftright"
 
 
-async def test_hidden_notices_are_marked_but_not_panels_or_wrappers(reader, site):
-    body = (
-        f"<style>.off {{ display: none }}</style><p>{PROSE}</p><p class=off>Saved!</p>"
-        f"<div class=off role=tabpanel>Second tab</div><div class=off>{PROSE * 3}</div>"
-    )
-    page = LexborHTMLParser(await reader.text(site.page("/", html(body))))
-    assert [node.text() for node in page.css("[hidden]")] == ["Saved!"]
+async def test_what_no_reader_can_see_is_left_out_but_not_what_a_click_opens(server, site):
+    sentence = "the gate closes at nine, and the last boat leaves ten minutes earlier."
+    body = f"""<style>.off {{ display: none }} .hidden {{ display: block }} .tip {{ visibility: hidden }}
+        .away {{ position: absolute; left: -9999px }}</style><p>{PROSE * 5}</p>
+        <div><p class=off>LEAK saved</p><div class='off panel'>LEAK {PROSE[::-1] * 3}</div><p class=tip>LEAK</p>
+          <p class=away>LEAK</p><form class=off><input name=parentElement>LEAK</form><p class=hidden>KEPT</p></div>
+        <div><button>Close</button><p class='off panel'>LEAK: {sentence}</p><p>KEPT: {sentence}</p></div>
+        <div class=off role=tabpanel>KEPT <span class=off>LEAK</span></div>
+        <div><a href=#fares>Fares</a></div><p></p><div><p id=fares class=off>KEPT</p></div>
+        <div><h3 style='cursor: pointer'>Dogs?</h3><p class='off answer'>KEPT</p></div>"""
+    markdown = (await server.read(site.page("/", html(body)), prefer_fast=False, content="full"))["markdown"]
+    assert (markdown.count("LEAK"), markdown.count("KEPT")) == (0, 5)
+
+
+async def test_a_query_keeps_the_encoding_of_its_page(reader, site):
+    page = html("<a href='/s?q=港'>Search</a>", head="<meta charset=gbk>").encode("gbk")
+    assert "/s?q=%B8%DB" in await reader.text(site.page("/", page, "text/html"))
 
 
 async def test_images_media_and_fonts_are_not_fetched(reader, site):

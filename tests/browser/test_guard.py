@@ -1,10 +1,11 @@
 import asyncio
 import socket
+from functools import partial
 
 import pytest
 from aiohttp import web
 
-from crawl_mcp.browser import proxy
+from crawl_mcp.browser import tab
 from crawl_mcp.errors import ErrorCode
 from tests.browser.pages import APP, ARRIVED, SHOW, failure, scripted
 from tests.support.site import article, html, serve_site
@@ -119,7 +120,7 @@ async def test_calls_share_no_cookies_or_storage(reader, site):
     assert not any(request.cookies for request in site.requests)
 
 
-async def test_an_endless_body_is_cut_off(reader, site, monkeypatch):
+async def test_an_endless_body_is_cut_off(make_reader, site, monkeypatch):
     async def endless(request):
         response = web.StreamResponse(headers={"Content-Type": "text/html"})
         await response.prepare(request)
@@ -127,5 +128,5 @@ async def test_an_endless_body_is_cut_off(reader, site, monkeypatch):
             await response.write(b"<!--" + b"x" * 50_000 + b"-->")
             await asyncio.sleep(0.005)
 
-    monkeypatch.setattr(proxy, "MAX_RELAYED_BYTES", 500_000)
-    assert (await failure(reader.get(site.handle("/", endless)))).code is ErrorCode.TOO_LARGE
+    monkeypatch.setattr(tab, "GuardProxy", partial(tab.GuardProxy, max_bytes=500_000))
+    assert (await failure(make_reader().get(site.handle("/", endless)))).code is ErrorCode.TOO_LARGE

@@ -46,6 +46,7 @@ def test_a_cookie_goes_where_its_rules_say(line, source, reached, not_reached):
     [
         "a=1; Domain=other.co.uk",
         "a=1; Domain=uk",
+        "a=1; Domain=co.uk",
         "a=1; Domain=www.shop.co.uk",
         "a=1; Secure",
         "__Host-a=1; Path=/",

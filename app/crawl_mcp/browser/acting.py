@@ -1,6 +1,7 @@
 """Taking one step on a page, with real input events."""
 
 import asyncio
+import re
 from contextlib import suppress
 
 from playwright.async_api import ElementHandle, Error
@@ -8,6 +9,8 @@ from playwright.async_api import ElementHandle, Error
 from crawl_mcp.browser.steps import MAX_WAIT_S, Step
 from crawl_mcp.browser.tab import DocumentGoneError, Tab
 from crawl_mcp.browser.targets import StepError, find_target, keep_in_tab
+from crawl_mcp.errors import CrawlError
+from crawl_mcp.urls import parse_url, resolve_link
 
 FIND_TIMEOUT_S = 3
 ACT_TIMEOUT_S = 4
@@ -19,6 +22,9 @@ _KEYS = {
         *("ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "Control", "Shift", "Alt", "Meta"),
     )
 } | {"return": "Enter", "esc": "Escape", "ctrl": "Control", "cmd": "Meta"}
+_STARTS_WITH_HOST = re.compile(
+    r"(?:www\.[\w.-]+|[\w.-]+:\d+|\w[\w.-]*\.\w+(?=/)|[\w.-]+\.(?:com|org|net|io))(?:/|$)"
+)
 _OFF = ("", "false", "off", "no", "0")
 # These fields silently drop a value in any other form.
 _FORMS = {
@@ -42,36 +48,52 @@ _CAUSES = {
     "Cannot type text": "The field takes only a number.",
     "cannot be filled": "A field of that type cannot be filled.",
     "not an <input>": "It is not a field. See `controls`.",
-    "performing click action": "It was clicked, but the page's scripts then kept the browser too busy to answer.",
 }
 
 
-async def act(tab: Tab, step: Step) -> None:
-    """Raises StepError, or what the tab has failed with."""
+async def locate(tab: Tab, step: Step) -> ElementHandle | None:
+    """The step's target, if it has one. Nothing is done to the site yet."""
+    tab.raise_if_failed()
+    element = None
+    if step.target and step.verb != "goto":
+        timeout_s = (step.amount or MAX_WAIT_S) if step.verb == "wait" else FIND_TIMEOUT_S
+        element = await find_target(tab, step, timeout_s)
+    if step.verb in ("click", "press", "fill"):
+        await keep_in_tab(tab)
+    return element
+
+
+async def perform(tab: Tab, step: Step, element: ElementHandle | None) -> None:
+    """Raises StepError if the step did not act, or else what the tab has failed with."""
     for last_try in (False, True):
         try:
-            await _act(tab, step)
+            await _perform(tab, step, element)
             return
         except Error as error:
             said = error.message
         tab.raise_if_failed()
+        if _has_clicked(said):
+            return
         # A page that redraws itself may replace the element between finding and using it.
         if last_try or "not attached" not in said:
             causes = (cause for words, cause in _CAUSES.items() if words in said)
             raise StepError(next(causes, "It is hidden, moving or gone. Try a wait step before it."))
+        element = await locate(tab, step)
 
 
-async def _act(tab: Tab, step: Step) -> None:
-    element = None
-    if step.target:
-        element = await find_target(
-            tab, step, (step.amount or MAX_WAIT_S) if step.verb == "wait" else FIND_TIMEOUT_S
-        )
-    if step.verb in ("click", "press", "fill"):
-        await keep_in_tab(tab)
-    await tab.expect_change()
+def _has_clicked(said: str) -> bool:
+    """Whether Playwright's log ends in a click that was sent, after which the page was too busy to answer."""
+    _, clicking, afterwards = said.rpartition("performing click action")
+    return bool(clicking) and not any(
+        words in afterwards for words in ("intercepts", "retrying", "did not change")
+    )
+
+
+async def _perform(tab: Tab, step: Step, element: ElementHandle | None) -> None:
     if element:
         await tab.unless_failed(_use(element, step), may_freeze=True)
+    elif step.verb == "goto":
+        await tab.go_to(_destination(tab.page.url, step.target or ""))
     elif step.verb == "press":
         await tab.unless_failed(tab.page.keyboard.press(_key(step.text)), may_freeze=True)
     elif step.verb == "scroll":
@@ -79,6 +101,18 @@ async def _act(tab: Tab, step: Step) -> None:
             await tab.ask(tab.page.main_frame, "scrollScreens", step.amount)
     else:
         await asyncio.sleep(step.amount)
+
+
+def _destination(current_url: str, typed: str) -> str:
+    """As in an address bar, "example.com/a" names a site. Anything else without a scheme is a link."""
+    is_link = not _STARTS_WITH_HOST.match(typed)
+    try:
+        url = parse_url((resolve_link(current_url, typed) or typed) if is_link else typed)
+    except CrawlError as error:
+        raise StepError(error.message) from None
+    if url.raw_user is not None or url.raw_password is not None:
+        raise StepError("Give a user name and password in the call's own `url`, or in `headers`.")
+    return str(url)
 
 
 async def _use(element: ElementHandle, step: Step) -> None:

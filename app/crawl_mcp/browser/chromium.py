@@ -9,6 +9,7 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from crawl_mcp.browser.locate import HOW_TO_GET_ONE
 from crawl_mcp.browser.memory import limit_page_memory
+from crawl_mcp.browser.user_agent import LANGUAGES
 from crawl_mcp.errors import CrawlError, ErrorCode
 
 LAUNCH_TIMEOUT_S = 30
@@ -53,7 +54,9 @@ class Chromium:
 class Launcher:
     """Starts Chromium in its sandbox, and remembers a host that does not permit one."""
 
-    def __init__(self, executable: str) -> None:
+    def __init__(self, executable: str, user_agent: str) -> None:
+        # A tab's override does not reach shared workers, and Playwright's own blanks the hints of other workers.
+        self._flags = (*_FLAGS, f"--user-agent={user_agent}", f"--accept-lang={LANGUAGES}")
         self._executable = executable
         self._sandboxed = True
 
@@ -92,7 +95,7 @@ class Launcher:
         return await driver.chromium.launch(
             executable_path=self._executable,
             chromium_sandbox=sandboxed,
-            args=_FLAGS,
+            args=self._flags,
             env={name: value for name, value in os.environ.items() if _is_passed_on(name)},
             timeout=LAUNCH_TIMEOUT_S * 1000,
             # The server drains its calls on a signal, and closes the browser after them.

@@ -4,8 +4,8 @@ import re
 
 from yarl import URL
 
-from crawl_mcp.browser.proxy import MAX_RELAYED_BYTES, GuardProxy
 from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.net.guard_proxy import MAX_RELAYED_BYTES, GuardProxy
 
 
 class BrowserStoppedError(CrawlError):

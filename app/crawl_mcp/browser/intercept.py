@@ -11,6 +11,8 @@ from playwright.async_api import CDPSession, Error
 from yarl import URL
 
 from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.sessions.cookies import merge_cookie_headers
+from crawl_mcp.urls import is_same_origin
 
 _WITHOUT_TEXT = ("Image", "Media", "Font")
 # A blank GIF. Pages answer a failed image by removing it or by trying again without end.
@@ -26,19 +28,19 @@ class Interceptor:
         self.refusal: CrawlError | None = None
         self._session = session
         self._skipped: tuple[str, ...] = _WITHOUT_TEXT
-        self._origin_prefix = ""
+        self._home = URL()
         self._headers: Mapping[str, str] = {}
         session.on("Fetch.requestPaused", self._on_paused)
 
     async def enable(self) -> None:
         patterns = [{"resourceType": kind} for kind in self._skipped]
         if self._headers:
-            patterns.append({"urlPattern": self._origin_prefix + "*"})
+            patterns.append({"urlPattern": f"*://{self._home.host_subcomponent}*"})
         await self._session.send("Fetch.enable", {"patterns": patterns})
 
     async def configure(self, url: str, headers: Mapping[str, str], load_images: bool) -> None:
         if headers or load_images:
-            self._origin_prefix = f"{URL(url).origin()}/"
+            self._home = URL(url, encoded=True)
             self._headers = headers
             self._skipped = ("Media",) if load_images else _WITHOUT_TEXT
             await self.enable()
@@ -55,7 +57,8 @@ class Interceptor:
 
     async def _continue(self, event: dict[str, Any]) -> None:
         request = event["request"]
-        added = self._headers if request["url"].startswith(self._origin_prefix) else {}
+        is_home = self._headers and is_same_origin(self._home, URL(request["url"], encoded=True))
+        added = self._headers if is_home else {}
         try:
             await self._answer("continueRequest", event, headers=_merge(request["headers"], added))
         except Error as error:
@@ -76,7 +79,6 @@ def _merge(own: Mapping[str, str], added: Mapping[str, str]) -> list[dict[str, s
     merged = {name.lower(): {"name": name, "value": value} for name, value in own.items()}
     for name, value in added.items():
         if name.lower() == "cookie" and "cookie" in merged:
-            pairs = (pair.strip() for pair in f"{value};{merged['cookie']['value']}".split(";"))
-            value = "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values())
+            value = merge_cookie_headers(value, merged["cookie"]["value"])
         merged[name.lower()] = {"name": name, "value": value}
     return list(merged.values())

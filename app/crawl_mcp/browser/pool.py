@@ -14,6 +14,7 @@ from crawl_mcp.browser.tab import Tab
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.fair_semaphore import FairSemaphore, QueueLimit
 from crawl_mcp.net.dial import Dialer
+from crawl_mcp.net.identity import USER_AGENT
 from crawl_mcp.settings import Settings
 
 OPEN_TIMEOUT_S = 15
@@ -48,7 +49,8 @@ class Pool:
     """Opening and closing run in the pool's own tasks, so a caller's cancellation cannot cut them short."""
 
     def __init__(self, executable: str, settings: Settings, dialer: Dialer) -> None:
-        self._launcher = Launcher(executable)
+        self._user_agent = settings.user_agent or USER_AGENT
+        self._launcher = Launcher(executable, self._user_agent)
         self._settings = settings
         self._dialer = dialer
         refusal = (
@@ -197,7 +199,7 @@ class Pool:
 
             browser.on("disconnected", give_up)
             try:
-                return await Tab.open(browser, self._dialer)
+                return await Tab.open(browser, self._dialer, self._user_agent)
             finally:
                 browser.remove_listener("disconnected", give_up)
 

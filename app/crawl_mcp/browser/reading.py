@@ -1,23 +1,39 @@
 """One render from start to finish: visit, settle, snapshot."""
 
 import asyncio
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator, Awaitable, Hashable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 from yarl import URL
 
 from crawl_mcp.browser import failures
+from crawl_mcp.browser.consent import refuse_consent
 from crawl_mcp.browser.pool import Pool
 from crawl_mcp.browser.readiness import ENHANCED, USUAL
+from crawl_mcp.browser.scrolling import Scroller
 from crawl_mcp.browser.series import current_series
 from crawl_mcp.browser.settle import Settler, check_selector
 from crawl_mcp.browser.snapshot import FRAME_TIMEOUT_S, snapshot
+from crawl_mcp.browser.storage import using_session
 from crawl_mcp.browser.tab import DocumentGoneError, Tab
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import ReadRequest, Response
+from crawl_mcp.sessions.session import Session
 
 RESERVE_S = 3
+# How long an ordinary read scrolls a virtual list for.
+USUAL_LIST_S = 5
+# Scrolling gives up this much sooner than waiting, as it leaves a large page to copy and extract.
+_SCROLL_SHARE = 0.8
+
+_ROWS_NOT_SCROLLED = (
+    "Only the first rows of a long list were read, as it draws them while it is scrolled. "
+    "Read all of them with extract_data, or with crawl_single and enhanced=true."
+)
+_ROWS_OUT_OF_TIME = "Time ran out before all rows of a long list were read. Filter the list, if the site can."
+_LIST_GOES_ON = "The page has more to load than was read. extract_data with a higher `pages` reads on."
 
 
 class Timing:
@@ -36,29 +52,62 @@ class Timing:
         return self.deadline.remaining_s - self._reserve_s / 2
 
 
-async def read(pool: Pool, request: ReadRequest, deadline: Deadline) -> Response:
+async def read(pool: Pool, request: ReadRequest, session: Session, deadline: Deadline) -> Response:
     try:
-        return await _read_once(pool, request, deadline)
+        return await _read_once(pool, request, session, deadline)
     except failures.BrowserStoppedError:
-        return await _read_once(pool, request, deadline)
+        return await _read_once(pool, request, session, deadline)
 
 
-async def _read_once(pool: Pool, request: ReadRequest, deadline: Deadline) -> Response:
+async def _read_once(pool: Pool, request: ReadRequest, session: Session, deadline: Deadline) -> Response:
     timing = Timing(deadline)
-    async with open_page(pool, request, timing) as tab:
+    async with open_page(pool, request, session, timing) as tab:
         limits = ENHANCED if request.enhanced else USUAL
         settler = Settler(tab, limits, request.min_content_length, request.wait_for)
-        return await read_when_ready(tab, settler, request, timing)
+        await wait_at_most(timing.waiting_s, tab, settler.settle())
+        await wait_at_most(timing.waiting_s, tab, refuse_consent(tab, settler))
+        response = await _scroll_and_read(tab, settler, request, timing)
+        if settler.selector_missing and response.status < 400:
+            raise CrawlError(
+                ErrorCode.TIMEOUT,
+                f"Nothing matching `wait_for` {request.wait_for!r:.100} appeared on the page. "
+                "Check the selector, or leave it out.",
+            )
+    return session.redact(response)
+
+
+async def _scroll_and_read(tab: Tab, settler: Settler, request: ReadRequest, timing: Timing) -> Response:
+    scroller, scroll_s = Scroller(tab, settler), timing.waiting_s * _SCROLL_SHARE
+    rows_missing = _ROWS_OUT_OF_TIME
+    if request.load_more is not None:
+        await wait_at_most(scroll_s, tab, scroller.load_more(request.load_more))
+    elif request.enhanced:
+        await wait_at_most(scroll_s, tab, scroller.scroll_through())
+    else:
+        rows_missing = _ROWS_NOT_SCROLLED
+        await wait_at_most(min(scroll_s, USUAL_LIST_S), tab, scroller.read_virtual_lists())
+        if request.extract.list_links:
+            await wait_at_most(scroll_s, tab, scroller.reveal_lazy_links())
+    response = await read_page(tab, settler, timing, rows_missing)
+    if scroller.loads == request.load_more and not response.incomplete:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(scroller.check_for_more(), timing.waiting_s)
+    incomplete = response.incomplete or (_LIST_GOES_ON if scroller.more_remains else None)
+    return replace(response, incomplete=incomplete, more_loads=scroller.loads)
 
 
 @asynccontextmanager
 async def open_page(
-    pool: Pool, request: ReadRequest, timing: Timing, load_images: bool = False
+    pool: Pool, request: ReadRequest, session: Session, timing: Timing, load_images: bool = False
 ) -> AsyncIterator[Tab]:
     """A tab in which the document has begun to arrive."""
     late = CrawlError(ErrorCode.BUSY, "The browser is busy and no tab came free in time. Retry shortly.")
     try:
-        async with asyncio.timeout(timing.reading_s), pool.tab(_series_of(request)) as tab:
+        async with (
+            asyncio.timeout(timing.reading_s),
+            pool.tab(_series_of(request)) as tab,
+            using_session(tab, session),
+        ):
             if request.wait_for:
                 await check_selector(tab, request.wait_for)
             late = CrawlError(ErrorCode.TIMEOUT, "The site did not answer in time. Try again later.")
@@ -76,27 +125,27 @@ async def open_page(
 
 def _series_of(request: ReadRequest) -> Hashable:
     series = current_series.get()
-    return series and (series, URL(request.url).origin(), request.headers)
+    return series and (series, URL(request.url).origin(), request.identity)
 
 
-async def read_when_ready(tab: Tab, settler: Settler, request: ReadRequest, timing: Timing) -> Response:
+async def wait_at_most(seconds: float, tab: Tab, waiting: Awaitable[None]) -> None:
+    """Running out of time is no failure, as the page can be read as it is."""
+    try:
+        async with asyncio.timeout(seconds):
+            await waiting
+    except TimeoutError:
+        # Chromium lets nothing be read while the next document is on its way.
+        if tab.navigation:
+            raise
+
+
+async def read_page(tab: Tab, settler: Settler, timing: Timing, rows_missing: str) -> Response:
+    """A settled page, with what it lacks. `rows_missing` is what to say of a virtual list that is unread."""
     for _ in range(3):
-        try:
-            async with asyncio.timeout(timing.waiting_s):
-                await settler.settle()
-                if request.enhanced:
-                    await settler.scroll_through()
-        except TimeoutError:
-            # Chromium lets nothing be read while the next document is on its way.
-            if tab.navigation:
-                raise
         with suppress(DocumentGoneError):
-            response = await snapshot(tab, min(FRAME_TIMEOUT_S, timing.reading_s / 2))
-            if settler.selector_missing and response.status < 400:
-                raise CrawlError(
-                    ErrorCode.TIMEOUT,
-                    f"Nothing matching `wait_for` {request.wait_for!r:.100} appeared on the page. "
-                    "Check the selector, or leave it out.",
-                )
-            return response
+            taken = await snapshot(tab, min(FRAME_TIMEOUT_S, timing.reading_s / 2))
+            if missing := settler.missing_content():
+                return replace(taken.response, incomplete=missing.sentence, unfinished=missing.is_essential)
+            return replace(taken.response, incomplete=rows_missing if taken.rows_missing else None)
+        await wait_at_most(timing.waiting_s, tab, settler.settle())
     raise failures.page_unreadable()

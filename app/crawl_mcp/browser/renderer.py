@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Renderer:
-    def __init__(self, settings: Settings, dialer: Dialer, sessions: Sessions | None = None) -> None:
+    def __init__(self, settings: Settings, dialer: Dialer, sessions: Sessions) -> None:
         self._sessions = sessions
         self._settings = settings
         self._dialer = dialer
@@ -44,7 +44,8 @@ class Renderer:
         pool = await self._pool_for(request)
         from crawl_mcp.browser.reading import read
 
-        return await read(pool, request, deadline)
+        async with self._sessions.open(request.session) as session:
+            return await read(pool, request, session, deadline)
 
     async def browse(
         self, request: ReadRequest, steps: Sequence[Step], screenshot: bool, deadline: Deadline
@@ -52,7 +53,10 @@ class Renderer:
         pool = await self._pool_for(request)
         from crawl_mcp.browser.browsing import browse
 
-        return await browse(pool, request, steps, screenshot, deadline)
+        async with self._sessions.open(request.session) as session:
+            result = await browse(pool, request, session, steps, screenshot, deadline)
+        result.session_error = session.save_error
+        return result
 
     async def aclose(self) -> None:
         self._closed = True

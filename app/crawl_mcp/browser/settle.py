@@ -5,19 +5,17 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
-from urllib.parse import urlsplit
 
 import structlog
 from playwright.async_api import Frame
 
-from crawl_mcp.browser.readiness import PageProbe, Readiness, WaitLimits
+from crawl_mcp.browser.readiness import MissingContent, PageProbe, Readiness, WaitLimits
 from crawl_mcp.browser.snapshot import MAX_FRAMES, is_readable
 from crawl_mcp.browser.tab import DocumentGoneError, Tab
 from crawl_mcp.browser.traffic import Kind
 from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.urls import loggable
 
-MAX_SCROLL_ROUNDS = 15
-SCREENS_PER_ROUND = 6
 STEP_ANSWER_S = 8
 
 # Once a step has changed the page, a later timer is more likely to remove a message than to add content.
@@ -52,6 +50,7 @@ class _Wait:
     had_content: bool = False
     # A page that had content and reloaded itself would only do so again, so its timers are ignored.
     reloads_itself: bool = False
+    is_slow_site: bool = False  # it needed the longer limit, and keeps it to draw what has arrived
     requests_at_skip: int | None = None  # how many had started when a timer was last run early
 
 
@@ -85,9 +84,10 @@ class Settler:
     def selector_missing(self) -> bool:
         return bool(self._selector) and not self.probe.matched
 
-    def follow_step(self) -> None:
+    async def expect_change(self) -> None:
         """From now on, wait for whatever the next step starts, even if the page looks finished."""
         self._step = _StepTaken(self._tab.documents, self.probe.loading)
+        await self._tab.expect_change()
 
     async def settle(self) -> None:
         tab, traffic = self._tab, self._tab.traffic
@@ -99,7 +99,7 @@ class Settler:
             age_s = time.monotonic() - wait.began_at
             if wait.state is not previous:
                 self._log("page_state", wait.state, age_s)
-            if self._is_out_of_time(age_s):
+            if self._is_out_of_time(wait, age_s):
                 self._log("page_wait_limit", wait.state, age_s)
                 return
             if wait.state is previous is PageState.READY and not changed:
@@ -109,18 +109,11 @@ class Settler:
             if wait.state not in (PageState.READY, PageState.TIMER) and not changed:
                 await traffic.wait_for_answer(min(0.1, 0.01 + age_s / 10))
 
-    async def scroll_through(self) -> None:
-        """Bring lazy content in. An endless feed stops at the limit."""
-        for _ in range(MAX_SCROLL_ROUNDS):
-            if self._tab.bodiless:
-                return
-            prose = self.probe.prose
-            moved = False
-            with suppress(DocumentGoneError):
-                moved = await self._tab.ask(self._tab.page.main_frame, "scrollScreens", SCREENS_PER_ROUND)
-            await self.settle()
-            if not moved and self.probe.prose <= prose:
-                return
+    def missing_content(self) -> MissingContent | None:
+        traffic = self._tab.traffic
+        if self._tab.bodiless:
+            return None
+        return self._readiness().missing_content(traffic.pending.values(), traffic.failures.values())
 
     async def _observe(self, wait: _Wait, skip_ahead: bool) -> bool:
         """Probe the page once. Returns whether its text grew or an answer arrived meanwhile."""
@@ -155,16 +148,21 @@ class Settler:
             wait.active_at = now - quiet_s
             if self.selector_missing:
                 return PageState.SELECTOR
-            in_background = readiness.awaits_background(active, age_s, quiet_s)
+            in_background = readiness.awaits_background(bool(tab.traffic.pending), age_s, quiet_s)
             return PageState.BACKGROUND if in_background else PageState.READY
         wait.active_at = now
         return state
 
-    def _is_out_of_time(self, age_s: float) -> bool:
+    def _is_out_of_time(self, wait: _Wait, age_s: float) -> bool:
         # Only the call's deadline ends the wait for half a document, or for the page that a step leads to.
         if self._tab.arriving or (self._tab.navigation and self._step):
             return False
-        return age_s > (self._limits.empty_s if self.selector_missing else self._readiness().limit_s)
+        readiness = self._readiness()
+        if age_s > self._limits.partial_s and any(map(readiness.needs, self._tab.traffic.pending.values())):
+            wait.is_slow_site = True
+        return age_s > (
+            self._limits.empty_s if self.selector_missing or wait.is_slow_site else readiness.limit_s
+        )
 
     def _readiness(self) -> Readiness:
         return Readiness(self.probe, self._enough_chars, self._limits, self._tab.latency_s)
@@ -227,11 +225,10 @@ class Settler:
         return PageProbe()
 
     def _log(self, event: str, state: PageState, age_s: float) -> None:
-        # The host only: a path or a query may hold a token.
         pending = [it for it in self._tab.traffic.pending.values() if it.kind is not Kind.BACKGROUND]
         log.debug(
             event,
-            host=urlsplit(self._tab.page.url).hostname,
+            url=loggable(self._tab.page.url),
             state=state.value,
             after_ms=round(age_s * 1000),
             prose_chars=self.probe.prose,

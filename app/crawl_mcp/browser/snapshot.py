@@ -2,11 +2,13 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass
 
 from playwright.async_api import Error, Frame
 
 from crawl_mcp.browser.failures import still_arriving
-from crawl_mcp.browser.tab import AGENT, DocumentGoneError, Tab
+from crawl_mcp.browser.page_scripts import EXPORTS
+from crawl_mcp.browser.tab import DocumentGoneError, Tab
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import Response
 
@@ -18,13 +20,20 @@ FRAME_TIMEOUT_S = 3
 _STALE_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
 
 
-async def snapshot(tab: Tab, frame_timeout_s: float = FRAME_TIMEOUT_S) -> Response:
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    response: Response
+    rows_missing: bool  # a virtual list has rows that were never drawn
+
+
+async def snapshot(tab: Tab, frame_timeout_s: float) -> Snapshot:
     """Raises DocumentGoneError if the page moves on meanwhile."""
     tab.raise_if_failed()
     if tab.arriving and not tab.bodiless:
         raise still_arriving()
     answer = tab.response
-    html = "" if tab.bodiless else await _Flattener(tab, frame_timeout_s).flatten(tab.page.main_frame)
+    flattener = _Flattener(tab, frame_timeout_s)
+    html = "" if tab.bodiless else await flattener.flatten(tab.page.main_frame)
     if not answer or answer is not tab.response:
         raise DocumentGoneError
     body = html.encode()
@@ -33,35 +42,45 @@ async def snapshot(tab: Tab, frame_timeout_s: float = FRAME_TIMEOUT_S) -> Respon
     headers = {name: value for name, value in answer.headers.items() if name not in _STALE_HEADERS}
     headers["content-type"] = "text/html; charset=utf-8"
     url = tab.page.url if tab.page.url.startswith("http") and not tab.bodiless else answer.url
-    return Response(url, answer.status, headers, body)
+    return Snapshot(Response(url, answer.status, headers, body), flattener.rows_missing)
 
 
 class _Flattener:
     def __init__(self, tab: Tab, frame_timeout_s: float) -> None:
+        self.rows_missing = False
         self._tab = tab
         self._frame_timeout_s = frame_timeout_s
         self._frames_left = MAX_FRAMES
         self._chars_left = MAX_HTML_BYTES
 
     async def flatten(self, frame: Frame) -> str:
-        pieces = await self._tab.ask(frame, "snapshot", frame.parent_frame is not None, self._chars_left)
-        if pieces is None:
+        taken = await self._tab.ask(frame, "snapshot", self._chars_left)
+        if (pieces := taken["pieces"]) is None:
             raise _too_large()
+        self.rows_missing |= taken["rowsMissing"]
         self._chars_left -= sum(map(len, pieces))
-        count = min(len(pieces) - 1, self._frames_left)
+        count = min(len(pieces) // 2, self._frames_left)
         self._frames_left -= count
         inner = await asyncio.gather(*(self._flatten_child(frame, index) for index in range(count)))
-        return "".join(piece + (inner[index] if index < count else "") for index, piece in enumerate(pieces))
+        # A frame that gave nothing keeps its tag, which leaves the reader a link to it.
+        for index, markup in enumerate(inner):
+            pieces[2 * index + 1] = markup or pieces[2 * index + 1]
+        return "".join(pieces)
 
     async def _flatten_child(self, parent: Frame, index: int) -> str:
         # A frame that failed, went away or froze costs only its own text.
         with suppress(Error, DocumentGoneError, TimeoutError):
             async with asyncio.timeout(self._frame_timeout_s):
-                element = (await parent.evaluate_handle(f"{AGENT}.frames[{index}]")).as_element()
+                element = (await parent.evaluate_handle(f"{EXPORTS}.frames[{index}]")).as_element()
                 frame = await element.content_frame() if element else None
                 if frame and is_readable(frame):
                     return await self.flatten(frame)
         return ""
+
+
+def readable_frames(tab: Tab) -> list[Frame]:
+    """The main frame first."""
+    return [frame for frame in tab.page.frames if is_readable(frame)][: MAX_FRAMES + 1]
 
 
 def is_readable(frame: Frame) -> bool:

@@ -10,7 +10,7 @@ MAX_STEPS = 20
 MAX_WAIT_S = 15
 MAX_SCREENS = 30
 
-Verb = Literal["click", "fill", "press", "scroll", "wait"]
+Verb = Literal["click", "fill", "press", "scroll", "wait", "goto"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +32,4 @@ class BrowseResult:
     dialogs: list[str] = field(default_factory=list)
     file_url: str | None = None  # where a step led to something other than a web page
     screenshot: bytes | None = None
+    session_error: CrawlError | None = None  # why the session lacks what the steps changed

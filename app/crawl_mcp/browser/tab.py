@@ -6,45 +6,22 @@ import time
 from base64 import b64decode
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
-from importlib.resources import files
 from typing import Any, Self, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Error, Frame, Page, Request, Response
 
 from crawl_mcp.browser import failures
 from crawl_mcp.browser.intercept import Interceptor
-from crawl_mcp.browser.proxy import GuardProxy
+from crawl_mcp.browser.page_scripts import EXPORTS, INIT_SCRIPT
 from crawl_mcp.browser.traffic import Traffic
+from crawl_mcp.browser.user_agent import user_agent_override
 from crawl_mcp.errors import NotAWebPageError
 from crawl_mcp.models import HTML_TYPES, media_type_of
 from crawl_mcp.net.dial import Dialer
-from crawl_mcp.net.identity import USER_AGENT
+from crawl_mcp.net.guard_proxy import GuardProxy
 
 MAX_DOCUMENTS = 20
-FROZEN_AFTER_S = 10
-
-# What the scripts below leave in every frame, under a key that no page's own names can collide with.
-AGENT = "window[Symbol.for('reader')]"
-_SCRIPTS = "\n".join(
-    files(__package__).joinpath(name).read_text("utf-8")
-    for name in ("clock.js", "requests.js", "probe.js", "snapshot.js")
-)
-_EXPORTS = "{ isSelector, probe, scrollScreens, restart, drawn, snapshot, frames }"
-_INIT_SCRIPT = f"(() => {{ 'use strict';\n{_SCRIPTS}\n{AGENT} = {_EXPORTS}; }})()"
-# Without this, the client hints beside the User-Agent would still say "HeadlessChrome".
-_VERSION = USER_AGENT.partition("Chrome/")[2].partition(".")[0]
-_IDENTITY = {
-    "userAgent": USER_AGENT,
-    "acceptLanguage": "en-US,en",
-    "userAgentMetadata": {
-        "brands": [{"brand": "Chromium", "version": _VERSION}, {"brand": "Not_A Brand", "version": "24"}],
-        "platform": "Linux",
-        "platformVersion": "",
-        "architecture": "x86",
-        "model": "",
-        "mobile": False,
-    },
-}
+FROZEN_AFTER_S = 15
 
 T = TypeVar("T")
 
@@ -61,6 +38,7 @@ class Tab:
         self._session = session
         self._proxy = proxy
         self._interceptor = Interceptor(session)
+        self._first_page_script: dict[str, Any] | None = None
         self._next_response: Response | None = None
         self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         page.on("request", self._on_request)
@@ -84,20 +62,20 @@ class Tab:
         self._last_document = MAX_DOCUMENTS
 
     @classmethod
-    async def open(cls, browser: Browser, dialer: Dialer) -> Self:
+    async def open(cls, browser: Browser, dialer: Dialer, user_agent: str) -> Self:
         proxy = GuardProxy(dialer)
         try:
             context = await browser.new_context(
                 proxy={"server": await proxy.start(), "bypass": "<-loopback>"},
-                user_agent=USER_AGENT,
                 accept_downloads=False,
                 service_workers="block",
             )
-            await context.add_init_script(_INIT_SCRIPT)
+            await context.add_init_script(INIT_SCRIPT)
             page = await context.new_page()
             tab = cls(page, await context.new_cdp_session(page), proxy)
             await tab.unless_failed(tab._interceptor.enable())
-            await tab.unless_failed(tab._session.send("Emulation.setUserAgentOverride", _IDENTITY))
+            override = user_agent_override(user_agent, browser.version)
+            await tab.unless_failed(tab._session.send("Emulation.setUserAgentOverride", override))
         except BaseException:
             await proxy.aclose()
             raise
@@ -127,9 +105,26 @@ class Tab:
         await self.call("0")
 
     async def visit(self, url: str, headers: Mapping[str, str], *, load_images: bool = False) -> None:
-        """Go to a URL, and return as soon as its document begins to arrive."""
+        """Open the tab's first page. `headers` go to that page's origin only."""
         try:
             await self.unless_failed(self._interceptor.configure(url, headers, load_images))
+            await self.go_to(url)
+            if script := self._first_page_script:
+                self._first_page_script = None
+                await self.unless_failed(
+                    self._session.send("Page.removeScriptToEvaluateOnNewDocument", script)
+                )
+        except Error as error:
+            raise failures.browser_stopped() from error
+
+    async def run_before_first_page(self, source: str) -> None:
+        await self.unless_failed(self._session.send("Page.enable"))
+        adding = self._session.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+        self._first_page_script = await self.unless_failed(adding)
+
+    async def go_to(self, url: str) -> None:
+        """Return as soon as the document begins to arrive."""
+        try:
             asked_at = time.monotonic()
             await self.unless_failed(self.page.goto(url, wait_until="commit", timeout=0))
             self.latency_s = time.monotonic() - asked_at
@@ -159,7 +154,7 @@ class Tab:
 
     async def ask(self, frame: Frame, method: str, *arguments: object) -> Any:
         """Call a function of our scripts in a frame."""
-        expression = f"{AGENT}.{method}(...{json.dumps(arguments)})"
+        expression = f"{EXPORTS}.{method}(...{json.dumps(arguments)})"
         if frame is self.page.main_frame:
             return await self.call(expression)
         try:
@@ -178,6 +173,10 @@ class Tab:
         if "exceptionDetails" in reply:
             raise failures.page_unreadable()
         return reply["result"].get("value")
+
+    @property
+    def has_failed(self) -> bool:
+        return self._failure.done()
 
     def raise_if_failed(self) -> None:
         if self._failure.done():
@@ -225,6 +224,7 @@ class Tab:
         self.reloaded = self.response is not None and self.response.url == response.url
         self.response, self.navigation, self._next_response = response, None, None
         self.documents += 1
+        self.bodiless = False
         self.arriving = response.request in self.traffic.pending
         self.traffic.forget(keep=response.request)
         media_type = media_type_of(response.headers)

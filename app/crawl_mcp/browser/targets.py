@@ -3,18 +3,15 @@
 import asyncio
 import time
 from contextlib import suppress
-from importlib.resources import files
+from typing import Any
 
 from playwright.async_api import ElementHandle, Error, Frame
 
-from crawl_mcp.browser.snapshot import FRAME_TIMEOUT_S, MAX_FRAMES, is_readable
+from crawl_mcp.browser.controls import Control, choose_controls
+from crawl_mcp.browser.page_scripts import EXPORTS
+from crawl_mcp.browser.snapshot import FRAME_TIMEOUT_S, readable_frames
 from crawl_mcp.browser.steps import Step
-from crawl_mcp.browser.tab import Tab
-
-MAX_CONTROLS = 30
-MAX_LINKS = 15
-
-_CONTROLS = f"({files(__package__).joinpath('controls.js').read_text('utf-8')})"
+from crawl_mcp.browser.tab import DocumentGoneError, Tab
 
 
 class StepError(Exception):
@@ -35,22 +32,27 @@ async def keep_in_tab(tab: Tab) -> None:
     await _in_each_frame(tab, "stayInTab")
 
 
+async def is_password_field(tab: Tab, element: ElementHandle) -> bool:
+    script = f"(element) => {EXPORTS}.isPassword(element.control ?? element)"
+    try:
+        return bool(await tab.unless_failed(element.evaluate(script), may_freeze=True))
+    except Error:
+        return True
+
+
 async def list_controls(tab: Tab, with_links: bool) -> list[str]:
-    """Fields and buttons, which Markdown does not show. Links, which it does, can follow."""
-    found = dict.fromkeys(line for lines in await _in_each_frame(tab, "list") for line in lines or ())
-    links = [line for line in found if line.startswith("link:")]
-    others = [line for line in found if not line.startswith("link:")]
-    return others[:MAX_CONTROLS] + (links[:MAX_LINKS] if with_links else [])
+    found = await _in_each_frame(tab, "listControls")
+    return choose_controls([Control(**fields) for listed in found for fields in listed or ()], with_links)
 
 
 async def _find_once(tab: Tab, step: Step) -> ElementHandle | None:
-    script = f"([step, exactly]) => {_CONTROLS}(step).find(exactly)"
+    script = f"(values) => {EXPORTS}.findTarget(...values)"
     for exactly in (True, False):
-        for frame in _frames(tab):
+        for frame in readable_frames(tab):
             # A frame may be between documents, or frozen.
             with suppress(Error, TimeoutError):
                 async with asyncio.timeout(None if frame is tab.page.main_frame else FRAME_TIMEOUT_S):
-                    arguments = [{"verb": step.verb, "target": step.target}, exactly]
+                    arguments = [step.verb, step.target, exactly]
                     found = await tab.unless_failed(frame.evaluate_handle(script, arguments), may_freeze=True)
                     if element := found.as_element():
                         return element
@@ -59,15 +61,9 @@ async def _find_once(tab: Tab, step: Step) -> ElementHandle | None:
     return None
 
 
-async def _in_each_frame(tab: Tab, method: str) -> list[list[str] | None]:
-    async def ask(frame: Frame) -> list[str] | None:
-        lines = None
-        with suppress(Error, TimeoutError):
-            lines = await asyncio.wait_for(frame.evaluate(f"{_CONTROLS}({{}}).{method}()"), FRAME_TIMEOUT_S)
-        return lines
+async def _in_each_frame(tab: Tab, method: str) -> list[Any]:
+    async def ask(frame: Frame) -> Any:
+        with suppress(DocumentGoneError, TimeoutError):
+            return await asyncio.wait_for(tab.ask(frame, method), FRAME_TIMEOUT_S)
 
-    return await asyncio.gather(*map(ask, _frames(tab)))
-
-
-def _frames(tab: Tab) -> list[Frame]:
-    return [frame for frame in tab.page.frames if is_readable(frame)][: MAX_FRAMES + 1]
+    return await asyncio.gather(*map(ask, readable_frames(tab)))

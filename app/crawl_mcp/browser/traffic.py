@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from urllib.parse import urlsplit
 
-from playwright.async_api import Page, Request, WebSocket, Worker
+from playwright.async_api import Page, Request, Response, WebSocket, Worker
+
+from crawl_mcp.urls import registrable_domain
 
 _CODE = ("document", "script", "stylesheet")
 _DATA = ("fetch", "xhr")
@@ -35,9 +37,21 @@ class Pending:
     started_at: float
 
 
+@dataclass(frozen=True, slots=True)
+class Failure:
+    status: int | None  # None if no answer came
+    foreign: bool
+
+    @property
+    def is_outage(self) -> bool:
+        """Working pages get 401 and 404 from their own sites all the time, but not these."""
+        return self.status is None or self.status == 429 or self.status >= 500
+
+
 class Traffic:
     def __init__(self, page: Page) -> None:
         self.pending: dict[object, Pending] = {}
+        self.failures: dict[str, Failure] = {}  # by endpoint, until a retry succeeds
         self.started = 0  # requests so far
         self.arrived = 0  # answers so far that may have brought content
         self.restarted_at = 0.0
@@ -46,6 +60,7 @@ class Traffic:
         self._fetched: set[str] = set()
         self._calls_without_text: Counter[str] = Counter()
         page.on("request", self._on_request)
+        page.on("response", self._on_response)
         page.on("requestfinished", self._on_end)
         page.on("requestfailed", self._on_end)
         page.on("websocket", self._on_channel)
@@ -68,12 +83,14 @@ class Traffic:
         """Before a step: open requests no longer count, and a repeated request is no longer taken for polling."""
         self.pending = {key: replace(request, kind=Kind.BACKGROUND) for key, request in self.pending.items()}
         self.restarted_at = time.monotonic()
+        self.failures.clear()
         self._fetched.clear()
         self._calls_without_text.clear()
 
     def forget(self, keep: Request | None) -> None:
         """A new document has replaced the one that made these requests."""
         self.pending = {key: value for key, value in self.pending.items() if key is keep}
+        self.failures.clear()
         self._fetched.clear()
         self._calls_without_text.clear()
 
@@ -96,14 +113,27 @@ class Traffic:
         self.started += 1
         self.pending[key] = Pending(url, kind, self.is_foreign(url), time.monotonic())
 
+    def _on_response(self, response: Response) -> None:
+        if response.status < 400:
+            self.failures.pop(_endpoint(response.request), None)
+        else:
+            self._note_failure(response.request, response.status)
+
+    def _note_failure(self, request: Request, status: int | None) -> None:
+        if (pending := self.pending.get(request)) and pending.kind is Kind.DATA:
+            self.failures[_endpoint(request)] = Failure(status, pending.foreign)
+
     def _on_end(self, request: Request) -> None:
+        # A page aborts the requests that it no longer needs.
+        if request.failure and "ERR_ABORTED" not in request.failure:
+            self._note_failure(request, None)
         ended = self.pending.pop(request, None)
         if ended and ended.kind is not Kind.BACKGROUND:
             self.arrived += 1
             self._answered.set()
         if ended and ended.kind is Kind.DATA:
             self._calls_without_text[_endpoint(request)] += 1
-            if request.method == "GET":
+            if request.method == "GET" and _endpoint(request) not in self.failures:
                 self._fetched.add(request.url)
 
     def _is_routine(self, request: Request) -> bool:
@@ -119,6 +149,5 @@ def _endpoint(request: Request) -> str:
     return request.url.partition("?")[0]
 
 
-def _domain(url: str) -> list[str]:
-    """Near enough for deciding how long to wait: `api.example.com` belongs with `www.example.com`."""
-    return (urlsplit(url).hostname or "").split(".")[-2:]
+def _domain(url: str) -> str:
+    return registrable_domain(urlsplit(url).hostname or "")

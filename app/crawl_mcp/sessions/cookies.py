@@ -13,6 +13,8 @@ from typing import Literal
 
 from yarl import URL
 
+from crawl_mcp.urls import is_public_suffix
+
 # Chromium's limits.
 MAX_COOKIES = 3000
 MAX_COOKIE_CHARS = 4096
@@ -123,7 +125,7 @@ def _domain(attribute: str, host: str) -> str:
     domain = attribute.lower().removeprefix(".")
     if not domain:
         return host
-    if _is_address(host) or "." not in domain:
+    if _is_address(host) or "." not in domain or is_public_suffix(domain):
         return host if domain == host else ""
     return f".{domain}" if f".{host}".endswith(f".{domain}") else ""
 

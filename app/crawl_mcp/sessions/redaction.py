@@ -37,6 +37,13 @@ class Redactor:
         return replace(response, url=self.text(response.url), body=body)
 
 
+def is_distinctive(password: str, sign_in_page: str) -> bool:
+    """Whether it can be replaced wherever it occurs. Replacing "admin" would ruin the page and give it away."""
+    if password.isalpha():
+        return len(password) >= 8 and password not in sign_in_page
+    return len(password) >= 6
+
+
 def redact_query(url: str, secrets: Iterable[str]) -> str:
     """For a form sent by GET. A whole value is matched, so this is safe for the shortest password."""
     hidden = set(secrets)

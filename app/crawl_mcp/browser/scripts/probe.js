@@ -9,8 +9,13 @@ const BUSY =
   "[aria-busy=true], [class*=spinner i], [class*=skeleton i], [class~=loading], [class~=loader], progress:not([value])";
 const LOADING_TEXT =
   /^\W*(loading|please wait|one moment|just a moment|fetching|checking your browser|redirecting|cargando|chargement|wird geladen|carregando|caricamento)\b|加载中|正在加载|載入中|请稍|読み込み中|로딩|загрузка|^.{0,30}(…|\.\.\.)$/i;
-const MIN_FRAME_PX = 30;
+// Unlike the hint above, this is nothing but a placeholder: "Loading..." and not "Loading data from a file".
+const LOADING_MESSAGE =
+  /^\W*(?:(?:loading|fetching|please wait|one moment|cargando|chargement|wird geladen|lädt|carregando|caricamento|загрузка)(?:[^.…]{0,40}(?:…|\.{2,}))?|(?:正在|数据|页面)*(?:加载|載入)中?|読み込み中|로딩 ?중)[.…!\s]*$/i;
+const HEADINGS = "h1, h2, h3, h4, h5, h6";
+const QUOTED = "pre, code, kbd, samp, q, blockquote, th, dt";
 const MAX_INERT_CHARS = 5000; // a longer page is not waited for in any case
+const MAX_MEASURED_CHARS = 50000; // of a longer page, only the growth matters
 const MIN_SENTENCE_CHARS = 60;
 // Any script that changes the page, or loads code that could, contains one of these words.
 const CHANGES_PAGE =
@@ -63,38 +68,22 @@ document.addEventListener("readystatechange", () => {
   measured = null;
 });
 
-/** A form's controls hide its properties of the same name, such as `nodeType`. This view of it does not. */
-function unclobbered(node) {
-  if (!(node instanceof HTMLFormElement)) return node;
-  return new Proxy(node, {
-    get(form, name) {
-      const value = Reflect.get(HTMLFormElement.prototype, name, form);
-      return typeof value === "function" ? value.bind(form) : value;
-    },
-  });
+/** Whether a loading message stands for missing content, and is not a title or an example in the text. */
+function isPlaceholder(element, text) {
+  const isTitle = !/(…|\.\.)$/.test(text) && element.closest(`${HEADINGS}, li, td`);
+  const isInSentence = element.closest("p")?.textContent.trim().length > text.length + MIN_SENTENCE_CHARS;
+  return !isTitle && !isInSentence && !element.closest(QUOTED) && element.getBoundingClientRect().height > 1;
 }
 
-/** In a sandboxed document no callback is ever called, ours included. */
-const scriptsAreOff = () => matchMedia("(scripting: none)").matches;
-
-/** An element's children as they are drawn: a shadow root replaces them, and a slot stands for its nodes. */
-function drawnChildren(element) {
-  if (element.shadowRoot) return element.shadowRoot.childNodes;
-  const assigned = element.localName === "slot" && element.assignedNodes?.();
-  return assigned?.length ? assigned : element.childNodes;
-}
-
-function isShownFrame(element) {
-  if (element.localName !== "iframe" && element.localName !== "frame") return false;
-  const { width, height } = element.getBoundingClientRect();
-  return Math.min(width, height) >= MIN_FRAME_PX && element.checkVisibility({ visibilityProperty: true });
-}
+// Digits are left out so that a clock or a counter is not taken for new text.
+const countLetters = (text) => text.replace(/[\d\s.:]+/g, "").length;
 
 function measure() {
-  const found = { prose: 0, written: 0, sentences: 0, letters: 0, loading: false, emptyContainer: false };
+  const found = { prose: 0, written: 0, sentences: 0, headings: 0, letters: 0, loadingSigns: [] };
   const stack = document.documentElement ? [[document.documentElement, false, false]] : [];
-  while (stack.length) {
-    const [element, inBoilerplate, inWritten] = stack.pop();
+  while (stack.length && found.prose < MAX_MEASURED_CHARS) {
+    const [raw, inBoilerplate, inWritten] = stack.pop();
+    const element = unclobbered(raw);
     if (element.shadowRoot) watch(element.shadowRoot);
     if (element.loading === "lazy" && element.localName === "iframe" && element.src.startsWith(location.origin)) {
       element.loading = "eager";
@@ -107,26 +96,33 @@ function measure() {
       if (node.nodeType === Node.ELEMENT_NODE) {
         if (WITHOUT_TEXT.has(node.localName)) continue;
         empty = false;
-        stack.push([node, inBoilerplate || node.matches(BOILERPLATE), byScript]);
+        stack.push([children[index], inBoilerplate || node.matches(BOILERPLATE), byScript]);
       } else if (node.nodeType === Node.TEXT_NODE) {
         const text = node.data.trim();
         if (!text) continue;
         empty = false;
-        // Digits are left out so that a clock or a counter is not taken for new text.
-        found.letters += text.replace(/[\d\s.:]+/g, "").length;
+        found.letters += countLetters(text);
+        found.mentionsConsent ||= CONSENT_TOPIC.test(text);
         if (inBoilerplate) continue;
-        if (text.length < 60 && LOADING_TEXT.test(text) && element.checkVisibility()) {
-          found.loading = true;
+        if (text.length < 60 && LOADING_TEXT.test(text) && isVisible(raw)) {
+          found.loadingSigns.push(raw);
+          found.loadingMessage ||= LOADING_MESSAGE.test(text) && isPlaceholder(element, text);
         } else {
           found.prose += text.length;
           if (text.length >= MIN_SENTENCE_CHARS) found.sentences += text.length;
+          else if (element.closest(HEADINGS)) found.headings += text.length;
           if (byScript) found.written += text.length;
         }
       }
     }
     if (inBoilerplate) continue;
     found.emptyContainer ||= empty && element.matches(CONTAINERS) && element.checkVisibility();
-    found.loading ||= element.matches(BUSY) && element.checkVisibility();
+    if (element.matches(BUSY) && isVisible(raw)) found.loadingSigns.push(raw);
+  }
+  if (stack.length) {
+    const text = document.body.textContent;
+    found.prose = Math.max(found.prose, text.length);
+    found.letters += countLetters(text);
   }
   found.inert = !found.written && found.prose < MAX_INERT_CHARS && isInert();
   return found;
@@ -158,26 +154,8 @@ function refreshTimer(horizonMs) {
   return timer.due <= horizonMs && lastSkippedTo !== timer.callSite ? timer : null;
 }
 
-function isSelector(selector) {
-  try {
-    document.querySelector(selector);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function isPresent(selector) {
-  const roots = [document];
-  for (const root of roots) {
-    if (root.querySelector(selector)) return true;
-    for (const element of root.querySelectorAll("*")) if (element.shadowRoot) roots.push(element.shadowRoot);
-  }
-  return false;
-}
-
 async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
-  if (window !== top && Math.min(innerWidth, innerHeight) < MIN_FRAME_PX) return null;
+  if (IS_FRAME && Math.min(innerWidth, innerHeight) < MIN_FRAME_PX) return null;
   const upcoming = () => nextTimer(horizonMs, foreignToo) ?? refreshTimer(horizonMs);
   // A timer that makes a request is polling, so it is run early only once.
   if (polled) pollers.add(lastSkippedTo);
@@ -186,6 +164,8 @@ async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
   if (scriptsAreOff()) measured = null;
   else await idle();
 
+  // A style change is not observed, as animations make many, but it may be how a loading sign is hidden.
+  if (measured?.loadingSigns.some((sign) => !isVisible(sign))) measured = null;
   measured ??= measure();
   const grew = measured.letters > mostLetters;
   if (grew) {
@@ -197,8 +177,12 @@ async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
     written: measured.written,
     sentences: measured.sentences,
     inert: measured.inert,
-    loading: measured.loading,
-    empty_container: measured.emptyContainer,
+    headings: measured.headings,
+    sign_in: Boolean(document.querySelector("input[type=password]")),
+    loading: measured.loadingSigns.length > 0,
+    loading_message: Boolean(measured.loadingMessage),
+    mentions_consent: Boolean(measured.mentionsConsent || document.querySelector(CONSENT_BOX)),
+    empty_container: Boolean(measured.emptyContainer),
     grew,
     // The request for the next document is reported a moment after it is made.
     parsed: document.readyState !== "loading" && nativeNow() - leftAt > 500,
@@ -206,7 +190,7 @@ async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
     scheduled: Boolean(upcoming()) || (frameWanted && framesRun < 4),
     ticking: timers.size > 0 || nativeNow() - frameAskedAt < 100,
     idle: idleRequests(),
-    matched: Boolean(selector) && isPresent(selector),
+    matched: Boolean(selector) && selectAll(selector).length > 0,
   };
 }
 
@@ -232,32 +216,4 @@ function drawn() {
   const pictures = [...document.images].filter(inWindow).map((image) => image.decode());
   const ready = Promise.allSettled([...pictures, document.fonts.ready]);
   return Promise.race([ready, new Promise((resolve) => nativeSetTimeout(resolve, 1000))]).then(() => {});
-}
-
-/** The page itself or, in an app that fills the window, its largest scrolling pane. */
-function scroller() {
-  const page = document.scrollingElement;
-  if (page && page.scrollHeight > innerHeight + 1) return page;
-  let best = page;
-  let bestArea = 0;
-  for (const element of document.querySelectorAll("body, body *")) {
-    const area = element.clientWidth * element.clientHeight;
-    const overflows = area > bestArea && element.scrollHeight > element.clientHeight + 1;
-    if (overflows && /auto|scroll/.test(getComputedStyle(element).overflowY)) [best, bestArea] = [element, area];
-  }
-  return best;
-}
-
-/** Scrolls by up to `screens` (up, if negative), letting each be drawn, and says whether anything moved. */
-async function scrollScreens(screens) {
-  const pane = scriptsAreOff() ? null : scroller();
-  const start = pane?.scrollTop;
-  if (screens < 0) pane?.scrollBy({ top: Math.max(screens * innerHeight, -start), behavior: "instant" });
-  for (let screen = 0; pane && screen < screens; screen++) {
-    const before = pane.scrollTop;
-    pane.scrollBy({ top: Math.min(pane.clientHeight, innerHeight), behavior: "instant" });
-    await new Promise((resolve) => nativeRequestFrame(() => nativeSetTimeout(resolve)));
-    if (pane.scrollTop === before) break;
-  }
-  return pane?.scrollTop !== start;
 }

@@ -1,0 +1,99 @@
+"""Brings in what a page shows only after scrolling or a press of "load more"."""
+
+from contextlib import suppress
+from typing import Any
+
+from crawl_mcp.browser.settle import Settler
+from crawl_mcp.browser.tab import DocumentGoneError, Tab
+from crawl_mcp.extract.pagination import LOAD_MORE_LABEL
+
+MAX_SCROLL_ROUNDS = 15
+SCREENS_PER_ROUND = 6
+MAX_TRIGGER_ROUNDS = 3
+# A clock or a counter changes the length of a page's text by less than this.
+_MIN_GROWTH_CHARS = 5
+
+
+class Scroller:
+    """Any method may be cut short by the call's deadline. `more_remains` is true of the page as it then is."""
+
+    def __init__(self, tab: Tab, settler: Settler) -> None:
+        self.loads = 0
+        self.more_remains = False
+        self._tab = tab
+        self._settler = settler
+
+    async def read_virtual_lists(self) -> None:
+        while await self._ask("scrollLists"):
+            await self._settler.settle()
+
+    async def reveal_lazy_links(self) -> None:
+        """For a crawl. It costs nothing on a page that is not waiting to be scrolled."""
+        for _ in range(MAX_TRIGGER_ROUNDS):
+            if not await self._ask("scrollToTriggers"):
+                return
+            await self._settler.settle()
+
+    async def scroll_through(self) -> None:
+        """Scroll to the bottom until the page stops growing. An endless feed stops at the limit."""
+        self.more_remains = True
+        first_prose = self._settler.probe.prose
+        for _ in range(MAX_SCROLL_ROUNDS):
+            await self.read_virtual_lists()
+            prose = self._settler.probe.prose
+            moved = await self._ask("scrollScreens", SCREENS_PER_ROUND)
+            await self._settler.settle()
+            if not moved and self._settler.probe.prose <= prose:
+                self.more_remains = False
+                return
+        # A page that is merely long has had all of its text from the start.
+        self.more_remains = self._settler.probe.prose != first_prose
+
+    async def load_more(self, max_loads: int) -> None:
+        """Take up to `max_loads` more parts of a list."""
+        self.more_remains = True
+        await self.read_virtual_lists()
+        while self.loads < max_loads and await self._load_once():
+            self.loads += 1
+            await self.read_virtual_lists()
+
+    async def check_for_more(self) -> None:
+        """After `load_more` has reached its limit. Only loading more tells if an endless list has more."""
+        if self.more_remains and not await self._ask("hasLoadMore", LOAD_MORE_LABEL.pattern):
+            await self._load_once()
+
+    async def _load_once(self) -> bool:
+        """Whether the page grew. If not, `more_remains` says whether the list has ended or is stuck."""
+        size = await self._ask("contentSize")
+        await self._settler.expect_change()
+        if await self._ask("clickLoadMore", LOAD_MORE_LABEL.pattern):
+            await self._settler.settle()
+            # The last press may remove the button and add less text than its label had.
+            if await self._has_grown(size) or not await self._ask("hasLoadMore", LOAD_MORE_LABEL.pattern):
+                return True
+            return await self._scroll_for_more(size)
+        self.more_remains = await self._scroll_for_more(size)
+        return self.more_remains
+
+    async def _scroll_for_more(self, size: Any) -> bool:
+        # A list that is already at its bottom loads more only when it is scrolled there again.
+        await self._ask("scrollScreens", -0.5)
+        moved = True
+        while moved:
+            moved = await self._ask("scrollScreens", 2)
+            await self._settler.settle()
+            if await self._has_grown(size):
+                return True
+        return False
+
+    async def _has_grown(self, before: Any) -> bool:
+        now = await self._ask("contentSize")
+        return bool(now and before) and (
+            now["chars"] >= before["chars"] + _MIN_GROWTH_CHARS or now["keptRows"] > before["keptRows"]
+        )
+
+    async def _ask(self, method: str, *arguments: object) -> Any:
+        with suppress(DocumentGoneError):
+            if not self._tab.bodiless:
+                return await self._tab.ask(self._tab.page.main_frame, method, *arguments)
+        return None

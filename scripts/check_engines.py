@@ -1,19 +1,20 @@
-"""Ask every live search engine for something that it must have. Needs the internet: `make engines`.
+"""Ask every live search engine and site reader for something that it must have. Needs the internet: `make engines`.
 
-Engines change their pages without notice, which the tests' mocks cannot show. The server's own settings
+They change their replies without notice, which the tests' mocks cannot show. The server's own settings
 apply, such as CRAWL_MCP_PROXY and CRAWL_MCP_SEARXNG_URL.
 """
 
 import asyncio
 import sys
-from contextlib import aclosing
 from datetime import UTC, datetime, timedelta
 
-from crawl_mcp.cache.store import MemoryStore
+from crawl_mcp.deadline import Deadline
 from crawl_mcp.logs import configure_logging
+from crawl_mcp.models import Page, ReadRequest
 from crawl_mcp.search.query import SearchRequest
 from crawl_mcp.search.regions import parse_region
-from crawl_mcp.search.service import Probe, Search
+from crawl_mcp.search.service import Probe
+from crawl_mcp.services import Services, open_services
 from crawl_mcp.settings import Settings
 
 QUERIES = (
@@ -25,6 +26,15 @@ QUERIES = (
     SearchRequest("text", "Leuchtturm", region=parse_region("de-de"), safesearch="on", timelimit="y"),
     SearchRequest("images", "lighthouse", image_filters=(("layout", "Tall"),)),
 )
+# Each address, and text that its result must hold.
+READS = {
+    "https://github.com/octocat/Hello-World/blob/master/README": "Hello World!",
+    "https://github.com/psf/requests": "src/requests/api.py",
+    "https://github.com/psf/requests/tree/main/docs": "docs/index.rst",
+    "https://github.com/octocat/Hello-World/pull/1": " commented, ",
+    "https://stackoverflow.com/q/11227809": "## Accepted answer",
+    "https://www.youtube.com/watch?v=dQw4w9WgXcQ": "## Transcript",
+}
 
 
 def fault(query: SearchRequest, probe: Probe) -> str | None:
@@ -48,19 +58,41 @@ def is_recent(date: str) -> bool:
         return False
 
 
-async def main() -> int:
-    configure_logging("warning")
+def reader_fault(page: Page, expected: str) -> str | None:
+    if page.method != "site_api" or not page.document:
+        return "read as an ordinary page: the log line above has the cause"
+    if expected not in page.document.markdown:
+        return page.document.incomplete or f"the result lacks {expected!r}"
+    return None
+
+
+async def check_search(services: Services) -> int:
     faults = 0
-    async with aclosing(Search(Settings(), MemoryStore(0))) as search:
-        for query in QUERIES:
-            print(query.kind, *sorted(query.filters))
-            for probe in await search.probe(query):
-                problem = fault(query, probe)
-                faults += problem is not None
-                verdict = f"FAILED, {problem}" if problem else f"{len(probe.hits)} hits"
-                print(f"  {probe.engine:12} {probe.seconds:4.1f} s  {verdict}")
-            await asyncio.sleep(2)  # A burst is what gets an address blocked.
-    return 1 if faults else 0
+    for query in QUERIES:
+        print(query.kind, *sorted(query.filters))
+        for probe in await services.search.probe(query):
+            problem = fault(query, probe)
+            faults += problem is not None
+            verdict = f"FAILED, {problem}" if problem else f"{len(probe.hits)} hits"
+            print(f"  {probe.engine:12} {probe.seconds:4.1f} s  {verdict}")
+        await asyncio.sleep(2)  # A burst is what gets an address blocked.
+    return faults
+
+
+async def check_readers(services: Services) -> int:
+    faults = 0
+    for url, expected in READS.items():
+        page = await services.reader.read(ReadRequest(url, may_render=False), Deadline(60))
+        problem = reader_fault(page, expected)
+        faults += problem is not None
+        print(url, f"FAILED, {problem}" if problem else "ok")
+    return faults
+
+
+async def main() -> int:
+    configure_logging("info")
+    async with open_services(Settings()) as services:
+        return 1 if await check_search(services) + await check_readers(services) else 0
 
 
 if __name__ == "__main__":

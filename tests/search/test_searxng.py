@@ -88,7 +88,11 @@ async def test_an_empty_answer_fails_only_if_no_web_engine_gave_it(searxng, serv
             {"metadata": "1767225600 | The Tide"},
             {"date": "2026-01-01T00:00:00+00:00", "source": "The Tide"},
         ),
-        ("news", {"metadata": "The Tide / Yesterday"}, {"date": "Yesterday", "source": "The Tide"}),
+        (
+            "news",
+            {"engine": "google news", "content": "The Tide / Yesterday"},
+            {"date": "Yesterday", "source": "The Tide"},
+        ),
         ("news", {"metadata": "World"}, {"date": "", "source": "example.com"}),
         ("videos", {"metadata": "Keeper | example.com"}, {"uploader": "Keeper"}),
         (

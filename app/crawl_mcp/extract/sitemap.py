@@ -18,7 +18,7 @@ _XML_START_WITHIN_BYTES = 10_000
 _ROOTS = ("urlset", "sitemapindex", "rss", "feed", "RDF")
 _ENTRIES = ("{*}url", "{*}sitemap", "{*}item", "{*}entry")
 _DATE_FIELDS = ("lastmod", "updated", "published", "pubDate", "date")
-_LISTED_URL = re.compile(r"^[ \t]*((?:https?:)?/[^\r\n]*?)[ \t]*\r?$", re.MULTILINE | re.IGNORECASE)
+_URL_STARTS = ("http://", "https://", "/")
 
 
 class Listing(NamedTuple):
@@ -45,7 +45,8 @@ def parse_sitemap(body: bytes, url: str) -> Sitemap | None:
         return _parse_xml(data[start.start() :], encoding, url)
     if data.lstrip().startswith(b"<"):
         return None
-    lines = _LISTED_URL.findall(data.decode(errors="replace"))
+    text = data.decode(errors="replace")
+    lines = [line for line in map(str.strip, text.splitlines()) if line.startswith(_URL_STARTS)]
     pages = [Listing(page) for line in lines[: -1 if truncated else None] if (page := _absolute(line, url))]
     return Sitemap(pages, [], truncated) if lines else None
 
@@ -61,14 +62,15 @@ def _parse_xml(data: bytes, encoding: str | None, url: str) -> Sitemap | None:
     if root is None or _name(root) not in _ROOTS:
         return None
     entries = [entry for entry in root.iter(*_ENTRIES) if len(entry)]
-    truncated = bool(len(root)) and not re.search(rf"</(?:\w+:)?{_name(root)}\s*>".encode(), data)
+    end_tag = "</" + ":".join(filter(None, (root.prefix, _name(root))))
+    truncated = bool(len(root)) and end_tag.encode() not in data
     # The last entry of a file that breaks off may hold half a URL.
     if truncated and entries and not data.rstrip().endswith(f"{_name(entries[-1])}>".encode()):
         entries.pop()
 
     found = Sitemap([], [], truncated)
     for entry in entries:
-        fields = {_name(child): text for child in reversed(entry) if (text := (child.text or "").strip())}
+        fields = {_name(child): text.strip() for child in entry if (text := child.text)}
         if not (address := _absolute(fields.get("loc") or fields.get("link") or _atom_link(entry), url)):
             continue
         if _name(entry) == "sitemap":

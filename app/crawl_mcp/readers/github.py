@@ -229,31 +229,37 @@ def _opening_post(issue: dict[str, Any], pull: dict[str, Any] | None) -> list[st
 
 def _comments(items: list[dict[str, Any]]) -> list[str]:
     """Comments, reviews and review comments in order of time, with replies under the comment that they answer."""
-    times = {id(item): item.get("created_at") or item.get("submitted_at") or "" for item in items}
-    threads = {item["id"]: times[id(item)] for item in items if "diff_hunk" in item}
+    thread_starts = {item["id"]: _time(item) for item in items if "diff_hunk" in item}
+
+    def position(item: dict[str, Any]) -> tuple[str, int, str]:
+        answered = item.get("in_reply_to_id")
+        return thread_starts.get(answered, _time(item)), answered or item["id"], _time(item)
+
     parts = []
-    for item in sorted(items, key=lambda item: _position(item, threads, times[id(item)])):
+    for item in sorted(items, key=position):
         # GitHub wraps comments on the diff in a review that has no text of its own.
         if item.get("state") == "COMMENTED" and not (item.get("body_html") or item.get("body")):
             continue
-        action = item.get("state", "commented").lower().replace("changes_requested", "requested changes")
-        if "diff_hunk" in item:
-            action = f"{'replied' if item.get('in_reply_to_id') else 'commented'} on {item['path']}"
-        role = item.get("author_association", "NONE")
-        author = _author(item) + (f" ({role.lower()})" if role in ("OWNER", "MEMBER", "COLLABORATOR") else "")
-        parts.append(heading(f"{author} {action}, {times[id(item)][:10]}", URL(item["html_url"]).fragment))
+        parts.append(heading(_comment_title(item), URL(item["html_url"]).fragment))
         if "diff_hunk" in item and not item.get("in_reply_to_id"):
-            parts.append(
-                preformatted("\n".join(item["diff_hunk"].split("\n")[-_DIFF_CONTEXT_LINES:]), "diff")
-            )
+            context = item["diff_hunk"].split("\n")[-_DIFF_CONTEXT_LINES:]
+            parts.append(preformatted("\n".join(context), "diff"))
         upvotes = (item.get("reactions") or {}).get("+1")
         parts += [_body(item), paragraph(upvotes and f"👍 {upvotes}")]
     return parts
 
 
-def _position(item: dict[str, Any], threads: dict[int, str], time: str) -> tuple[str, int, str]:
-    first = item.get("in_reply_to_id") or item["id"]
-    return threads.get(first, time) if "diff_hunk" in item else time, first, time
+def _comment_title(item: dict[str, Any]) -> str:
+    action = item.get("state", "commented").lower().replace("changes_requested", "requested changes")
+    if "diff_hunk" in item:
+        action = f"{'replied' if item.get('in_reply_to_id') else 'commented'} on {item['path']}"
+    role = item.get("author_association")
+    author = _author(item) + (f" ({role.lower()})" if role in ("OWNER", "MEMBER", "COLLABORATOR") else "")
+    return f"{author} {action}, {_time(item)[:10]}"
+
+
+def _time(item: dict[str, Any]) -> str:
+    return str(item.get("created_at") or item.get("submitted_at") or "")
 
 
 def _author(item: dict[str, Any]) -> str:

@@ -113,19 +113,21 @@ def _applies(engine: dict[str, Any], query: SearchRequest) -> bool:
     )
 
 
-def _news_facts(metadata: str) -> tuple[str, str]:
-    """The date and the source, which Bing News gives as "date | source" and Google News as "source / date"."""
-    date, found, source = metadata.partition(" | ")
-    if not found:
-        source, found, date = metadata.rpartition(" / ")
-    return (date, source) if found else ("", "")
+def _news_facts(result: dict[str, Any]) -> tuple[str, str]:
+    """The date and the source, for the engines that have no field for them."""
+    if result.get("engine") == "google news":
+        source, found, date = str(result.get("content")).rpartition(" / ")
+        return (date, source) if found else ("", "")
+    # Bing News gives "date | source" and leaves out what it lacks. Other engines put a topic here.
+    date, found, source = str(result.get("metadata") or "").partition(" | ")
+    return (date, source) if found or date[:1].isdecimal() else ("", "")
 
 
 def _hit(kind: Kind, result: dict[str, Any]) -> Hit:
     """The fields of every kind, under their names here. Those of the other kinds are dropped later."""
     url, content, published = result.get("url"), result.get("content"), result.get("publishedDate")
     metadata = str(result.get("metadata") or "")
-    date, source = _news_facts(metadata) if kind == "news" else ("", "")
+    date, source = _news_facts(result) if kind == "news" else ("", "")
     if kind == "books":
         # SearXNG doubles this slash, which would keep its hits from merging with Open Library's own.
         url = url and url.replace("openlibrary.org//", "openlibrary.org/")

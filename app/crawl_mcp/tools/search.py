@@ -81,8 +81,8 @@ SEARCH_TOOLS: tuple[AnyTool, ...] = (
     Tool(
         "search_videos",
         "Search for videos",
-        "Search for videos. Returns the link (`content`), duration, uploader and date, but no transcript: for "
-        "written explanations use search_text. The query goes to public search engines.",
+        "Search for videos. Returns the link (`content`), duration, uploader and date, not the transcript: "
+        "crawl_single gives that for YouTube links. The query goes to public search engines.",
         FilteredArguments,
         partial(search, "videos"),
     ),

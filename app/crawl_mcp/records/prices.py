@@ -41,10 +41,13 @@ _MACHINE_AMOUNT = re.compile(r"\d{1,12}(?:\.\d+)?")
 _DIGIT = re.compile(r"\d")
 _FORMER_NAME = re.compile(
     r"(?<![a-z])(?:old|was|rrp|uvp|msrp|before|prev(?:ious)?)(?![a-z])|(?:old|was|list|retail|market)[-_]*price"
-    r"|price[-_]*(?:old|was)|strike|line-?through|crossed|compare[-_]*(?:at|price)|price[-_]*compare|barr[eé]|text-price"
+    r"|price[-_]*(?:old|was)|strike|line-?through|crossed|compare[-_]*(?:at|price)|price[-_]*compare|barr[eé]"
+    r"|text-price|non-?sale"
 )
 _FORMER_WORDS = re.compile(
-    r"(?:\b(?:was|rrp|msrp|uvp|statt|list price|original price(?: was)?|compare at|antes|avant|pvpr?)|原價|原价|定価)"
+    r"(?:原[價价]|定[価價]|建議售價|市[價场場][价價]?|参考价|정가"
+    r"|старая цена|(?:recommended|suggested) retail(?: price)?"
+    r"|\b(?:was|rrp|msrp|uvp|statt|list price|original price(?: was)?|compare at|antes|avant|pvpr?))"
     r"\W*$",
     re.IGNORECASE,
 )
@@ -52,8 +55,9 @@ _OTHER_SUM_NAME = re.compile(
     r"saving|(?<![a-z])(?:save|unit|fee|per)(?![a-z])|shipping|delivery|instal+ment|monthly|financ|coupon|unitprice"
 )
 _OTHER_SUM_BEFORE = re.compile(
-    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|under|spend|shipping|delivery|versand\w*|sparen|spare|livraison"
-    r"|économisez|ahorra\w*|envío|risparmi\w*|spedizione|poupe|portes|payments of|\d+ ?x(?: de)?)|节省|省|满|滿|送料)"
+    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|under|spend|up to|earn"
+    r"|shipping|delivery|versand\w*|sparen|spare|livraison"
+    r"|économisez|ahorra\w*|envío|risparmi\w*|spedizione|poupe|portes|payments of|\d+ ?x(?: de)?)|节省|省|=|每期|满|滿|送料)"
     r"[\s:(]*$|(?:^|\s)[-+−] ?$",
     re.IGNORECASE,
 )
@@ -62,6 +66,8 @@ _OTHER_SUM_AFTER = re.compile(
     r"|[MBKk]\b|bn\b|(?:/|per|pro) ?(?:\d+ ?)?(?:kg|g|l|ml|oz|fl|count|unit|100))",
     re.IGNORECASE,
 )
+# An element that holds these is a whole product, whose class names say nothing of one price in it.
+_CARD_PARTS = "img, h1, h2, h3, h4"
 _MAX_TEXT_CHARS = 200
 
 
@@ -70,6 +76,7 @@ class ShownPrice:
     node: LexborNode  # the element that holds it
     amount: Decimal
     currency: str | None
+    label: str  # the words just before it
     is_alone: bool  # with hardly a word beside it, unlike a sum in a sentence
     is_former: bool  # struck through, or a list price
     is_other_sum: bool  # a saving, a delivery charge, an instalment or a unit price
@@ -98,6 +105,12 @@ def currency_in(text: str) -> str | None:
     return match and currency_code(match["before"] or match["after"])
 
 
+def amounts_in(text: str) -> set[Decimal | None]:
+    return {
+        Price.fromstring(match["first"] or match["second"]).amount for match in _PRICE.finditer(text[:1000])
+    }
+
+
 def shown_prices(root: LexborNode) -> Iterator[ShownPrice]:
     """In page order."""
     done: set[int] = set()
@@ -107,12 +120,13 @@ def shown_prices(root: LexborNode) -> Iterator[ShownPrice]:
         text, holder = " ".join(raw.split()), node.parent
         if holder is None or len(text) > _MAX_TEXT_CHARS:
             continue
+        inner = holder
         if _PART.fullmatch(text):
             holder, text = _whole_price(holder, text)
             if (key := hash((holder.mem_id, text))) in done:
                 continue
             done.add(key)
-        yield from _prices_in(holder, text)
+        yield from _prices_in(inner, holder, text)
 
 
 def _whole_price(holder: LexborNode, text: str) -> tuple[LexborNode, str]:
@@ -146,7 +160,8 @@ def _join_parts(parts: list[str]) -> str:
     return joined.strip()
 
 
-def _prices_in(holder: LexborNode, text: str) -> Iterator[ShownPrice]:
+def _prices_in(inner: LexborNode, holder: LexborNode, text: str) -> Iterator[ShownPrice]:
+    """`inner` holds the digits, and `holder` the whole of `text`."""
     found = [
         (match, match["first"] or match["second"] + (f",{match['cents']}" if match["cents"] else ""))
         for match in _PRICE.finditer(text)
@@ -154,7 +169,11 @@ def _prices_in(holder: LexborNode, text: str) -> Iterator[ShownPrice]:
     bare = None if found else _BARE.fullmatch(text)
     if not (found or bare):
         return
-    near = [holder, *(above for above in ancestors(holder, 2) if is_small(above))]
+    near = [
+        inner,
+        holder,
+        *(above for above in ancestors(holder, 2) if is_small(above) and not above.css_first(_CARD_PARTS)),
+    ]
     names = " ".join(map(names_of, near))
     # A style sheet or an icon may draw the currency.
     if bare and "price" in names_of(holder):
@@ -167,9 +186,10 @@ def _prices_in(holder: LexborNode, text: str) -> Iterator[ShownPrice]:
             node.tag in ("del", "s", "strike") or "line-through" in attribute(node, "style") for node in near
         )
         yield ShownPrice(
-            holder,
+            inner,
             amount,
             None if bare else currency_code(match["before"] or match["after"]),
+            label=before[-30:],
             is_alone=len(text) - len(match[0]) < 20,
             is_former=is_struck or bool(_FORMER_NAME.search(names) or _FORMER_WORDS.search(before)),
             is_other_sum=bool(

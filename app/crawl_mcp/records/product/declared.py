@@ -7,6 +7,8 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
+from selectolax.lexbor import LexborHTMLParser
+
 from crawl_mcp.extract.metadata import as_list
 from crawl_mcp.models import Record
 from crawl_mcp.records.prices import currency_code, currency_in, parse_amount
@@ -26,6 +28,7 @@ _IN_STOCK = re.compile(
     r"instock|limitedavail|onlineonly|instoreonly|pre(?:order|sale)|backorder|madetoorder|available"
 )
 _GTIN_KEYS = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn", "ean")
+_UNSCOPED = frozenset({"price", "priceCurrency", "sku", "availability", *_GTIN_KEYS})
 _MAX_DEPTH = 8
 
 
@@ -64,6 +67,17 @@ def open_graph_facts(tags: Record) -> Facts:
         brand=first("brand"),
         in_stock=stock_state(first("availability")),
     )
+
+
+def unscoped_facts(tree: LexborHTMLParser) -> Facts:
+    """Microdata that lacks its `itemscope`, and RDFa. A property counts only if the page gives it one value."""
+    values: dict[str, set[str]] = {}
+    for node in tree.css("[itemprop]:not([itemscope] *), [typeof] [property]"):
+        get = node.attributes.get
+        name = (get("itemprop") or get("property") or "").rpartition(":")[2]
+        if name in _UNSCOPED:
+            values.setdefault(name, set()).add(text_value(get("content"), get("href"), node.text()))
+    return _facts({name: found.pop() for name, found in values.items() if len(found) == 1}, {}, "")
 
 
 def stock_state(written: str) -> bool | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -9,7 +10,6 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawl_mcp.extract.markdown.nodes import attribute
 from crawl_mcp.records.product.facts import Facts, first_gtin
 from crawl_mcp.records.product.layout import ProductLayout
-from crawl_mcp.records.text import text_of
 
 _NUMBER = r"(?:number|num|no|nr|n[°ºo]|code|id|ref(?:erence)?|#)"
 _SKU = (
@@ -41,7 +41,10 @@ _LABEL = re.compile(
 _CODE = re.compile(
     r"(?:\d{1,4}(?: \d{2,4}){1,3}(?!\S)|[A-Za-z0-9][\w./-]{1,38}[A-Za-z0-9])(?![\w%])", re.ASCII
 )
-_SKU_ELEMENTS = "[class~=sku], [id=sku], [class*=product-sku], [class*=product__sku], [class*=product_sku]"
+_SKU_NAME = re.compile(
+    r"(?<![a-z])sku(?:[-_]*(?:value|code|number|id))?(?![\w-])|(?:product|article|item)[-_]*(?:code|ref(?:erence)?|number)\b",
+    re.IGNORECASE,
+)
 _ID_HOLDERS = (
     "input[name*=product i], input[name*=sku i], input[name*=item i], input[name=pid], input[name=id], "
     "input[name=asin i], [data-sku], [data-product-sku], "
@@ -52,7 +55,7 @@ _ID_KEY = re.compile(
     r"""\\?["']?\s*[:=]\s*\[?\\?["']?$""",
     re.IGNORECASE,
 )
-_ID_IN_URL = re.compile(r"\d{4,}|(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{6,}(?![A-Za-z0-9])")
+_ID_IN_URL = re.compile(r"\d{5,}|(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{6,}(?![A-Za-z0-9])")
 _MAX_LINE_CHARS = 120
 _MAX_BRAND_CHARS = 40
 
@@ -76,15 +79,18 @@ class Labels:
         )
 
     def skus(self) -> list[str]:
-        """The codes whose label leaves no doubt, the nearest to the title first."""
-        return list(self._codes("sku"))
+        """The codes whose label or element leaves no doubt, the nearest to the title first."""
+        named = (
+            text
+            for text, node in self._layout.pieces
+            if len(text) < 40 and _CODE.fullmatch(text) and _has_digit(text)
+            if _SKU_NAME.search(" ".join(filter(None, node.attributes.values())))
+            and not self._layout.is_elsewhere(node)
+        )
+        return list(self._codes("sku")) or list(islice(named, 10))
 
     def likely_sku(self) -> str:
-        named = (
-            node for node in self._layout.body.css(_SKU_ELEMENTS)[:10] if not self._layout.is_elsewhere(node)
-        )
-        codes = (text for node in named if _CODE.fullmatch(text := text_of(node)) and _has_digit(text))
-        return next(codes, "") or next(self._codes("weak"), "")
+        return next(self._codes("weak"), "")
 
     def shows(self, code: str) -> bool:
         whole = re.compile(rf"(?<![\w-]){re.escape(code)}(?![\w-])")
@@ -114,10 +120,15 @@ class Labels:
                     yield kind, value, is_marked, node
 
 
+def codes_in_url(url: str) -> list[str]:
+    """The last first, as categories come before the product."""
+    parts = urlsplit(url)
+    return [*_ID_IN_URL.findall(parts.path)[::-1], *_ID_IN_URL.findall(parts.query)][:6]
+
+
 def id_from_url(tree: LexborHTMLParser, url: str) -> str:
     """A code in the URL, if the page's forms or scripts also call it the product's id."""
-    parts = urlsplit(url)
-    codes = _ID_IN_URL.findall(f"{parts.path}?{parts.query}")[::-1][:6]
+    codes = codes_in_url(url)
     if not codes:
         return ""
     held = {value for node in tree.css(_ID_HOLDERS) for value in node.attributes.values()}

@@ -31,13 +31,24 @@ def find_title(tree: LexborHTMLParser, headline: str) -> LexborNode | None:
         return likeness + (node.tag == "h1") - is_linked / 2 if 1 < len(text) < 400 else -1
 
     best = max(tree.css(_TITLE_CANDIDATES)[:60], key=score, default=None)
-    return best if best is not None and score(best) >= 1 else None
+    if best is not None and score(best) >= 1:
+        return best
+    # Older shops have no headings.
+    texts = (node for node in tree.body.traverse(include_text=True) if node.is_text_node) if tree.body else ()
+    named = (
+        node.parent
+        for node in texts
+        if len(headline) / 3 < len(text := (node.text_content or "").strip()) <= len(headline)
+        and text in headline
+    )
+    return next((node for node in named if node and node.tag not in ("a", "script", "title", "option")), None)
 
 
 class ProductLayout:
     def __init__(self, body: LexborNode, title: LexborNode | None, url: str) -> None:
         self.body = body
         self._title = title
+        self.has_title = title is not None
         self._path = urlsplit(url).path
         self._around_title = (
             {node.mem_id for node in (title, *ancestors(title, 200))} if title else {body.mem_id}
@@ -59,6 +70,8 @@ class ProductLayout:
 
     def is_elsewhere(self, node: LexborNode) -> bool:
         """Whether it belongs to another product, or to the page's margins."""
+        if self._title and 0 < self.distance(node) < 3:
+            return False
         for above in (node, *ancestors(node, _MAX_DEPTH)):
             if above.mem_id in self._around_title:
                 return False

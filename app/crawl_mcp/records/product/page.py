@@ -8,13 +8,18 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawl_mcp.models import Record
 from crawl_mcp.records.prices import format_amount
-from crawl_mcp.records.product.declared import DeclaredProduct, declared_products, open_graph_facts
+from crawl_mcp.records.product.declared import (
+    DeclaredProduct,
+    declared_products,
+    open_graph_facts,
+    unscoped_facts,
+)
 from crawl_mcp.records.product.embedded import embedded_facts
-from crawl_mcp.records.product.facts import Facts, name_overlap, text_value
-from crawl_mcp.records.product.labels import Labels, id_from_url
+from crawl_mcp.records.product.facts import Facts, any_in_stock, name_overlap, text_value
+from crawl_mcp.records.product.labels import Labels, codes_in_url, id_from_url
 from crawl_mcp.records.product.layout import ProductLayout, find_title
-from crawl_mcp.records.product.price import choose_price
-from crawl_mcp.records.product.stock import buy_buttons, mark_buy_buttons, shown_stock
+from crawl_mcp.records.product.price import StatedPrices, choose_price
+from crawl_mcp.records.product.stock import buy_buttons, is_plainly_sold_out, mark_buy_buttons, shown_stock
 from crawl_mcp.records.structured import json_ld, microdata, open_graph
 from crawl_mcp.records.text import text_of
 
@@ -30,12 +35,13 @@ class ProductPage:
         self._tree, self._url = tree, url
         tags = open_graph(tree)
         self._page_title = text_value(tags.get("og:title")) or title
+        self._description = text_value(tags.get("og:description"))
         heading = find_title(tree, self._page_title)
         headline = text_of(heading) if heading else self._page_title
         declared = declared_products(json_ld(tree) + microdata(tree, base), url)
         own = _own_products(declared, f"{headline} {self._page_title}")
         self._others = [product for product in declared if not any(product is each for each in own)]
-        self._declared = [*(product.facts for product in own), open_graph_facts(tags)]
+        self._declared = [*_with_shared_stock(own), open_graph_facts(tags), unscoped_facts(tree)]
         self._embedded = embedded_facts(tree, headline, url)
         self._id = id_from_url(tree, url)
         self.is_declared = bool(own) or text_value(tags.get("og:type")).endswith(("product", "product.item"))
@@ -54,10 +60,13 @@ class ProductPage:
         labels = Labels(layout)
         data = _merged([*self._declared, self._embedded])
         shown = labels.facts()
-        in_stock = _merged(self._declared).in_stock
-        in_stock = next((each for each in (in_stock, self._embedded.in_stock) if each is not None), None)
-        in_stock = shown_stock(layout) if in_stock is None else in_stock
-        price = choose_price(layout, data.prices, is_sold_out=in_stock is False)
+        in_stock = (
+            shown_stock(layout)
+            if data.in_stock is None
+            else data.in_stock and not is_plainly_sold_out(layout)
+        )
+        stated = StatedPrices(_merged(self._declared).prices, self._embedded.prices, self._description)
+        price = choose_price(layout, stated, is_sold_out=in_stock is False)
         facts = Facts(
             name=data.name or self._heading or self._page_title,
             prices=(price.amount,) if price else (),
@@ -67,19 +76,12 @@ class ProductPage:
             brand=data.brand or shown.brand,
             in_stock=in_stock,
         )
-        # A sum in an article does not make it a product.
+        # A sum in an article does not make it a product, nor does a link that says "Buy".
+        is_priced = price is not None and (price.is_clear or in_stock is not None)
         is_product = (
-            self.is_declared
-            or self._embedded.name
-            or facts.sku
-            or in_stock is not None
-            or (price and price.is_clear)
+            data.name or facts.sku or is_priced or (self.is_declared and (price or in_stock is not None))
         )
-        return (
-            _record(facts)
-            if is_product and (price or facts.sku or data.name or in_stock is not None)
-            else None
-        )
+        return _record(facts) if is_product else None
 
     def other_records(self) -> list[Record]:
         """The other products that the page's structured data describes."""
@@ -101,7 +103,10 @@ class ProductPage:
         confirmed = [sku for sku in stated if sku in shown] or [
             sku for sku in stated if not shown and labels.shows(sku)
         ]
-        return text_value(*confirmed, *shown, *stated, labels.likely_sku(), self._embedded.sku, self._id)
+        in_url = filter(labels.shows, codes_in_url(self._url))
+        return text_value(
+            *confirmed, *shown, *stated, labels.likely_sku(), self._embedded.sku, self._id, next(in_url, "")
+        )
 
 
 def _own_products(declared: list[DeclaredProduct], headline: str) -> list[DeclaredProduct]:
@@ -114,6 +119,12 @@ def _own_products(declared: list[DeclaredProduct], headline: str) -> list[Declar
     nameless = [product for product in unlisted if not product.facts.name]
     named = [product for product in unlisted if best and product.facts.name.casefold() == best.casefold()]
     return named + (nameless if len(nameless) <= 2 else [])
+
+
+def _with_shared_stock(own: list[DeclaredProduct]) -> list[Facts]:
+    """Some shops describe each size as a product of the same name."""
+    in_stock = any_in_stock(product.facts.in_stock for product in own)
+    return [replace(product.facts, in_stock=in_stock) for product in own]
 
 
 def _merged(sources: Iterable[Facts]) -> Facts:

@@ -33,14 +33,20 @@ _BUY = re.compile(
     r"|kaufen|bestellen|panier|acheter|commander|carrito|cesta|compra|carrinho|adicionar|carrello|acquista|winkelwagen"
     r"|winkelmand|varukorg|köp|kjøp|køb|kurv|ostoskori|koszyka|\bkup|košíku|koupit|kosárba|în co[sș]|sepete|satın al"
     r"|καλάθι|корзину|купить|купити|кошик|купи|košaricu|korpu|giỏ|mua ngay|keranjang|\bbeli\b|ตะกร้า|ซื้อ|السلة|سبد"
-    r"|לסל|购物车|購物車|购买|購買|搶購|カート|かごに|購入|장바구니|구매",
+    r"|לסל|购物车|購物車|购买|購買|搶購|カート|かごに|購入|장바구니|구매"
+    # Classified adverts and made-to-order goods are bought by asking.
+    r"|(?:contact|message|call) (?:the )?(?:seller|supplier|dealer)|make (?:an )?offer|nachricht (?:senden|schreiben)"
+    r"|(?:anbieter|verkäufer) kontaktieren|contacter le vendeur|contactar|contatta l"
+    r"|написать|показать (?:телефон|номер)",
     re.IGNORECASE,
 )
 _BUY_NAME = re.compile(
     r"add[-_]?(?:to|2)?[-_]?(?:cart|bag|basket)|buy[-_]?(?:now|button|btn)|btn[-_]?(?:buy|cart)"
 )
 _CONTROLS = "button, input:is([type=submit],[type=button],[type=image]),a,[role=button], [class*=btn], [class*=button]"
+_ORDER_FORMS = "form[action*=cart i], form[action*=basket i], [class*=add-to-cart], [class*=addtocart i]"
 _MARK = "data-crawl-mcp-buy"
+_MAX_BUTTON_CHARS = 26
 _MAX_NOTICE_CHARS = 150
 _MAX_NOTICE_DISTANCE = 120
 
@@ -76,20 +82,38 @@ def shown_stock(layout: ProductLayout) -> bool | None:
     buttons = buy_buttons(layout)
     states = {attribute(button, _MARK) for button in buttons}
     notices = [
-        (layout.distance(button), False) for button in buttons if attribute(button, _MARK) == "sold out"
+        (layout.distance(button), False)
+        for button in buttons
+        if attribute(button, _MARK) == "sold out"
+        and not (states - {"sold out"} and _is_about_variant(button))
     ]
     for text, holder in layout.pieces:
         if len(text) > _MAX_NOTICE_CHARS or (distance := layout.distance(holder)) > _MAX_NOTICE_DISTANCE:
             continue
         is_sold_out = bool(_SOLD_OUT.fullmatch(text))
-        if is_sold_out and "enabled" in states and _is_about_variant(holder):
+        if is_sold_out and states - {"sold out"} and _is_about_variant(holder):
             continue
+        # Many shops make a button of a plain element.
+        if (
+            len(text) < _MAX_BUTTON_CHARS
+            and not states
+            and _BUY.search(text)
+            and not layout.is_elsewhere(holder)
+        ):
+            states.add("enabled")
         if (is_sold_out or _IN_STOCK.search(text)) and not layout.is_elsewhere(holder):
             notices.append((distance, not is_sold_out))
     if notices:
         return min(notices)[1]
     # A button is often disabled until a size is chosen, which says nothing of stock.
-    return True if "enabled" in states else None
+    has_order_form = not states and not all(map(layout.is_elsewhere, layout.body.css(_ORDER_FORMS)[:10]))
+    return True if "enabled" in states or has_order_form else None
+
+
+def is_plainly_sold_out(layout: ProductLayout) -> bool:
+    """Plain enough to overrule the page's data, which many shops leave at "in stock" for good."""
+    states = {attribute(button, _MARK) for button in buy_buttons(layout)}
+    return bool(states) and "enabled" not in states and shown_stock(layout) is False and layout.has_title
 
 
 def _is_about_variant(node: LexborNode) -> bool:

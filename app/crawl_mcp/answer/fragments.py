@@ -55,10 +55,11 @@ class Citations:
     def __init__(self, url: str, document: Document, blocks: Sequence[Block]) -> None:
         self._url = without_section(url)
         self._numbered = _numbered_parts(document)
-        # Where several anchors mark one place, the last is the innermost element's.
+        # Where several anchors mark one place, the one with the fewest digits is the least likely to be generated.
+        names = sorted(document.anchors, key=lambda name: -sum(map(str.isdigit, name)))
         self._anchors = {
-            offset: name.removeprefix(_GITHUB_PREFIX)
-            for name, offset in document.anchors.items()
+            document.anchors[name]: name.removeprefix(_GITHUB_PREFIX)
+            for name in names
             if len(name) <= _MAX_FRAGMENT_CHARS
         }
         titles = {block.start: block.title for block in blocks if block.level}

@@ -3,30 +3,42 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
 from crawl_mcp.answer.candidates import Candidate, Shortlist
 from crawl_mcp.answer.passages import LINK_PENALTY
 
-# The model reads about 70 characters a millisecond, so this bounds what meaning adds to a call.
-EMBEDDED_CHARS = 16_000
+# The model reads about 50 characters a millisecond, so this bounds what meaning adds to a call.
+_EMBEDDED_CHARS = 11_000
 _WORDS_WEIGHT = 0.25
-# A passage that scores less than this part of the best one is noise.
+# A passage is noise if it gets less than this part of the way from a typical score to the best.
 _RELEVANT = 0.25
+_TYPICAL_RANK = 60
 # A passage that shares no word with the query must be this close in meaning.
-RELATED = 0.25
+_RELATED = 0.25
 # Each further passage of one section counts for less, so that an answer covers several candidates.
 _SAME_SECTION = 0.9
 # The start of a definition says what a thing does, which is what most questions ask.
 _DEFINITION_BONUS = 0.03
 # Evidence is a passage's similarity, plus this much for having all of the query's words.
 _COVERAGE_EVIDENCE = 0.15
-# The evidence that counts as an answer. A caller who names a page has a reason to, so less will do there.
-_SITE_EVIDENCE, _PAGE_EVIDENCE = 0.42, 0.3
-# By words alone, a site answers if one passage covers this much of the query. People paraphrase, so the bar
-# is low, unless half of the query's words are nowhere on the site.
-_SITE_COVERAGE, _FOREIGN_COVERAGE = 0.15, 0.5
-# A name or a code means nothing to the model, so a passage with all of the query's words always counts.
-_FULL_COVERAGE = 0.9
+
+
+class _Bar(NamedTuple):
+    """What a passage needs for the result to count as an answer."""
+
+    evidence: float
+    # Or this coverage, as a name or a code means nothing to the model.
+    coverage: float
+    # With no model for its language. People paraphrase, so this is low.
+    coverage_by_words: float
+
+
+_SITE_BAR = _Bar(0.42, 0.9, 0.15)
+# For a site that has none of half the query's words.
+_FOREIGN_SITE_BAR = _Bar(0.42, 0.9, 0.5)
+# A caller who names a page has a reason to.
+_PAGE_BAR = _Bar(0.25, 0.35, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +51,7 @@ class Scored:
 
 def to_embed(shortlist: Shortlist, understands: Callable[[str], bool]) -> dict[int, str]:
     """The texts of the first candidates, by position, as many as there is time for."""
-    texts, room = {}, EMBEDDED_CHARS
+    texts, room = {}, _EMBEDDED_CHARS
     for position, candidate in enumerate(shortlist.candidates):
         if room > 0 and understands(shortlist.languages[candidate.page]):
             texts[position] = candidate.meaning
@@ -53,11 +65,15 @@ def relevant(shortlist: Shortlist, similarities: Mapping[int, float], together: 
     def group_of(item: tuple[int, Candidate]) -> int:
         return 0 if together else item[1].page
 
+    bar = _PAGE_BAR if not together else _FOREIGN_SITE_BAR if shortlist.absent_share >= 0.5 else _SITE_BAR
     kept: list[Scored] = []
     for _, items in groupby(sorted(enumerate(shortlist.candidates), key=group_of), key=group_of):
         scored = _blend([(candidate, similarities.get(position)) for position, candidate in items], shortlist)
-        if scored and any(_is_answer(each, together, shortlist.absent_share) for each in scored):
-            kept += _spread([each for each in scored if each.score >= _RELEVANT * scored[0].score])
+        if scored and any(_is_answer(each, bar) for each in scored):
+            # On a page of like records everything is somewhat similar, so scores count from the typical one.
+            typical = scored[_TYPICAL_RANK].score if len(scored) > _TYPICAL_RANK else 0
+            least = typical + _RELEVANT * (scored[0].score - typical)
+            kept += _spread([each for each in scored if each.score >= least])
     return sorted(kept, key=lambda each: -each.score)
 
 
@@ -67,7 +83,7 @@ def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shor
     compared = {shortlist.languages[each.page] for each, similarity in candidates if similarity is not None}
     scored = []
     for candidate, similarity in candidates:
-        if not candidate.words and (similarity or 0) < RELATED:
+        if not candidate.words and (similarity or 0) < _RELATED:
             continue
         words = candidate.words / best_words
         readable = shortlist.languages[candidate.page] in compared
@@ -85,16 +101,11 @@ def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shor
     return sorted(scored, key=lambda each: -each.score)
 
 
-def _is_answer(each: Scored, of_site: bool, absent_share: float) -> bool:
+def _is_answer(each: Scored, bar: _Bar) -> bool:
     coverage = each.candidate.coverage
-    if coverage >= _FULL_COVERAGE:
-        return True
-    if each.similarity is not None:
-        return each.similarity + _COVERAGE_EVIDENCE * coverage >= (
-            _SITE_EVIDENCE if of_site else _PAGE_EVIDENCE
-        )
-    needed = _FOREIGN_COVERAGE if absent_share >= 0.5 else _SITE_COVERAGE
-    return not each.readable and (not of_site or coverage >= needed)
+    if not each.readable:
+        return coverage >= bar.coverage_by_words
+    return coverage >= bar.coverage or (each.similarity or 0) + _COVERAGE_EVIDENCE * coverage >= bar.evidence
 
 
 def _spread(scored: Sequence[Scored]) -> list[Scored]:

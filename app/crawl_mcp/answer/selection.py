@@ -1,7 +1,8 @@
 """Takes ranked passages while they fit, and writes each under its heading path."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from crawl_mcp.answer.budget import Budget
 from crawl_mcp.answer.candidates import Candidate
@@ -13,8 +14,16 @@ from crawl_mcp.answer.view import PAGE_CHARS, label_chars
 _GAP = "\n\n[…]\n\n"
 _ELLIPSIS = " …"
 
-# The chosen passages of one section, each with the candidate that brought it.
-_Chosen = dict[Passage, Candidate]
+# The chosen passages of one section, each with the candidate that brought it and that candidate's rank.
+_Chosen = dict[Passage, tuple[int, Candidate]]
+
+
+class _Run(NamedTuple):
+    """The text under one label."""
+
+    rank: int  # of its best passage
+    first: Candidate
+    text: str
 
 
 def fill_entries(
@@ -32,7 +41,7 @@ def fill_entries(
     edges: set[tuple[int, int, int]] = set()
     used: Counter[int] = Counter()
     room = budget.limit
-    for candidate in ranked:
+    for rank, candidate in enumerate(ranked):
         page, section, entry = candidate.page, candidate.section_start, entries[candidate.page]
         # A definition's start comes first, and stays even if the part that matched does not fit.
         for passage in dict.fromkeys(filter(None, (candidate.lead, candidate.passage))):
@@ -51,32 +60,38 @@ def fill_entries(
             price += budget.cost(text)
             if used[page] + len(text) > page_chars or price > room:
                 break
-            chosen.setdefault(page, {}).setdefault(section, {})[passage] = candidate
+            chosen.setdefault(page, {}).setdefault(section, {})[passage] = rank, candidate
             edges |= own_edges
             used[page] += len(text)
             room -= price
     for page, sections in chosen.items():
         runs = [run for passages in sections.values() for run in _runs(passages, entries[page].markdown)]
-        entries[page].fields["citations"] = [_citation(first) for first, _ in runs]
+        runs.sort(key=lambda run: run.rank)
+        entries[page].fields["citations"] = [_citation(first) for _, first, _ in runs]
         entries[page].fields["markdown"] = "\n\n".join(
-            f"{_label(first, page_chars)}\n\n{text}" for first, text in runs
+            f"{_label(first, page_chars)}\n\n{text}" for _, first, text in runs
         )
     return list(chosen)
 
 
-def _runs(passages: _Chosen, markdown: str) -> Iterator[tuple[Candidate, str]]:
-    """A section's passages in their order, with neighbours joined. The parts of a definition stay under its term."""
-    joined: list[tuple[Candidate, Passage]] = []
+def _runs(passages: _Chosen, markdown: str) -> list[_Run]:
+    """A section's passages with neighbours joined. All the parts of a definition stay under its term."""
+    groups: list[list[Passage]] = []
     for passage in sorted(passages, key=lambda each: each.start):
-        if joined and joined[-1][1].end == passage.start:
-            first, last = joined.pop()
-            joined.append((first, Passage(last.start, passage.end, last.opening, passage.closing)))
-        else:
-            joined.append((passages[passage], passage))
-    if joined[0][0].lead:
-        yield joined[0][0], _GAP.join(_marked(passage, markdown) for _, passage in joined)
-    else:
-        yield from ((first, _marked(passage, markdown)) for first, passage in joined)
+        if not groups or groups[-1][-1].end != passage.start:
+            groups.append([])
+        groups[-1].append(passage)
+    runs = [
+        _Run(
+            min(passages[passage][0] for passage in group),
+            passages[group[0]][1],
+            _marked(Passage(group[0].start, group[-1].end, group[0].opening, group[-1].closing), markdown),
+        )
+        for group in groups
+    ]
+    if runs[0].first.lead:
+        return [_Run(min(run.rank for run in runs), runs[0].first, _GAP.join(run.text for run in runs))]
+    return runs
 
 
 def _citation(candidate: Candidate) -> Json:

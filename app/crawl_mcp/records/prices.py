@@ -55,9 +55,10 @@ _OTHER_SUM_NAME = re.compile(
     r"saving|(?<![a-z])(?:save|unit|fee|per)(?![a-z])|shipping|delivery|instal+ment|monthly|financ|coupon|unitprice"
 )
 _OTHER_SUM_BEFORE = re.compile(
-    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|under|spend|up to|earn"
+    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|under|spend|up to|earn|used for"
     r"|shipping|delivery|versand\w*|sparen|spare|livraison"
-    r"|économisez|ahorra\w*|envío|risparmi\w*|spedizione|poupe|portes|payments of|\d+ ?x(?: de)?)|节省|省|=|每期|满|滿|送料)"
+    r"|économisez|ahorra\w*|envío|risparmi\w*|spedizione|poupe|portes|payments of|\d+ ?x(?: de)?)"
+    r"|节省|省|=|每期|满|滿|送料)"
     r"[\s:(]*$|(?:^|\s)[-+−] ?$",
     re.IGNORECASE,
 )

@@ -35,7 +35,9 @@ class ExtractArguments(Arguments):
         1, ge=1, le=MAX_PAGES, description="Most pages, load-more clicks or scrolls to follow."
     )
     offset: int = Field(0, ge=0, description="A result's next_offset.")
-    max_chars: int | None = Field(None, ge=0, description="Result size. Unset: 50 KB. 0: the most.")
+    max_chars: int | None = Field(
+        None, ge=0, description=f"Result size. Unset: {CONTEXT_BUDGET.limit // 1000} KB. 0: up to 500 KB."
+    )
     prefer_fast: bool = Field(True, description="false uses the browser.")
     headers: Headers = Field(None, description="Request headers.")
     session: Session = None

@@ -1,0 +1,1 @@
+"""Measures extract_data."""

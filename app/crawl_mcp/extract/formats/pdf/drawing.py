@@ -59,6 +59,10 @@ class _PathReader:
             if kind == pdfium.FPDF_PAGEOBJ_PATH and self._paths < _MAX_PATHS:
                 self._paths += 1
                 self._path(item, _matrix(item).multiply(outer))
+            elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
+                # Files made from PostScript draw a rule as a picture of one pixel.
+                box = _matrix(item).multiply(outer).on_rect(0, 0, 1, 1)
+                self.drawing.rules += [box] if _thickness(box) <= _MAX_RULE_WIDTH else []
             elif kind == pdfium.FPDF_PAGEOBJ_FORM and depth < _MAX_FORM_DEPTH:
                 count = pdfium.FPDFFormObj_CountObjects(item)
                 children = (pdfium.FPDFFormObj_GetObject(item, index) for index in range(count))

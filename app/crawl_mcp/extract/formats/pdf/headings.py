@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from crawl_mcp.extract.formats.pdf.lines import LEADER, Box, Line
-from crawl_mcp.extract.formats.pdf.tables import Table
+from crawl_mcp.extract.formats.pdf.tables.finder import Table
 
 Bookmark = tuple[int, str]  # level from 1, title
 

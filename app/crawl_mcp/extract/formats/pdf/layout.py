@@ -4,7 +4,7 @@ from crawl_mcp.extract.formats.pdf.headings import Bookmark, Headings, body_size
 from crawl_mcp.extract.formats.pdf.order import in_reading_order, without_running_lines
 from crawl_mcp.extract.formats.pdf.page import PageContent
 from crawl_mcp.extract.formats.pdf.prose import Writer
-from crawl_mcp.extract.formats.pdf.tables import with_tables
+from crawl_mcp.extract.formats.pdf.tables.finder import Table, with_tables
 
 
 def pages_as_markdown(pages: list[PageContent], bookmarks: dict[int, list[Bookmark]]) -> list[str]:
@@ -14,7 +14,12 @@ def pages_as_markdown(pages: list[PageContent], bookmarks: dict[int, list[Bookma
     headings = Headings(texts, [page.drawing.rules for page in pages], bookmarks, body)
     writer = Writer(texts)
     written = []
+    open_table = None  # the one that ended the page before
     for page, lines in zip(pages, texts, strict=True):
-        blocks = [writer.page(headings.apply(with_tables(lines))), *(f"> {text}" for text in page.comments)]
+        items = with_tables(lines, page.drawing, headings.is_bookmarked)
+        if open_table and items and isinstance(items[0], Table):
+            items[0] = items[0].continuing(open_table)
+        open_table = items[-1] if items and isinstance(items[-1], Table) else None
+        blocks = [writer.page(headings.apply(items)), *(f"> {text}" for text in page.comments)]
         written.append("\n\n".join(filter(None, blocks)))
     return written

@@ -45,7 +45,9 @@ def without_running_lines(pages: list[list[Line]], body_size: float) -> list[lis
             running = repeats[key] >= _MIN_REPEATS and (counts_pages or verbatim[line.text] >= _MIN_REPEATS)
             is_repeat = running and (key in seen or not key[0]) and (counts_pages or len(line.cells) < 3)
             names_entry = any(numbered[step] >= _MIN_NUMBERED for step in _page_number_steps(line, number))
-            if (is_repeat or (names_entry and not running)) and line.size <= body_size * 1.1:
+            if (
+                is_repeat or (names_entry and 2 * repeats[key] < len(pages))
+            ) and line.size <= body_size * 1.1:
                 dropped.add(id(line))
             seen.add(key)
         kept.append([line for line in lines if id(line) not in dropped])

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from crawl_mcp.extract.formats.blocks import fenced
+from crawl_mcp.extract.formats.blocks import fenced, markdown_table
 from crawl_mcp.extract.formats.pdf.headings import Heading
 from crawl_mcp.extract.formats.pdf.lines import LEADER, SOFT_HYPHEN, UNSPACED_SCRIPT, Line, joined
-from crawl_mcp.extract.formats.pdf.tables import Table
+from crawl_mcp.extract.formats.pdf.tables.finder import Table
 
 _BULLET = re.compile(r"[•◦▪▫■●○‣∙·]\s*|[-–*] +")
 _ITEM = re.compile(rf"{_BULLET.pattern}|\(?(?:\d{{1,2}}|[a-z])[.)] ")
@@ -48,9 +48,9 @@ class Writer:
         return "\n\n".join(blocks)
 
     def _shaped(self, item: Table | Heading) -> str:
-        return (
-            item.markdown() if isinstance(item, Table) else f"{'#' * item.level} {self._joined(item.lines)}"
-        )
+        if isinstance(item, Table):
+            return self._dehyphenated(markdown_table(item.rows()))
+        return f"{'#' * item.level} {self._joined(item.lines)}"
 
     def _paragraphs(self, lines: list[Line]) -> list[str]:
         blocks: list[str] = []
@@ -105,10 +105,14 @@ class Writer:
         return indented and above.text.endswith((".", "?", "!", ":", "。", "”"))
 
     def _joined(self, lines: list[Line]) -> str:
-        text = joined([_linked(line) for line in lines])
-        return _BROKEN_WORD.sub(self._mended, text).replace(SOFT_HYPHEN, "-") if SOFT_HYPHEN in text else text
+        return self._dehyphenated(joined([_linked(line) for line in lines]))
 
-    def _mended(self, broken: re.Match[str]) -> str:
+    def _dehyphenated(self, text: str) -> str:
+        return (
+            _BROKEN_WORD.sub(self._rejoined, text).replace(SOFT_HYPHEN, "-") if SOFT_HYPHEN in text else text
+        )
+
+    def _rejoined(self, broken: re.Match[str]) -> str:
         """A hyphen at a line's end stays if the document writes the word with one elsewhere."""
         head, tail = broken.groups()
         compound = f"{head}-{tail}"

@@ -1,12 +1,15 @@
 import asyncio
 import socket
+import ssl
 from functools import partial
 
 import pytest
+import trustme
 from aiohttp import web
 
-from crawl_mcp.browser import tab
+from crawl_mcp.browser import chromium, tab
 from crawl_mcp.errors import ErrorCode
+from crawl_mcp.net.dial import Dialer
 from tests.browser.pages import APP, ARRIVED, SHOW, failure, scripted
 from tests.support.site import article, html, serve_site
 
@@ -99,6 +102,20 @@ async def test_headers_go_to_their_own_origin_only(reader, site):
     assert len(site.requests) == 5
     for request in site.requests:
         assert [(name, request.headers.get(name)) for name, _ in SECRETS] == list(SECRETS)
+
+
+async def test_headers_survive_the_move_to_https(make_reader, site, monkeypatch):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("localhost").configure_cert(context)
+    monkeypatch.setattr(chromium, "_FLAGS", (*chromium._FLAGS, "--ignore-certificate-errors"))
+    async with serve_site(ssl_context=context) as secure:
+        # The rule is about the default ports, so the test's own sites stand in for them.
+        ports, connect = {80: site.port, 443: secure.port}, Dialer.connect
+        monkeypatch.setattr(Dialer, "connect", lambda self, _, port: connect(self, "127.0.0.1", ports[port]))
+        site.redirect("/", "https://localhost/")
+        secure.page("/", article("Inside"))
+        await make_reader().get("http://localhost/", headers=SECRETS)
+    assert [(name, secure.requests[0].headers.get(name)) for name, _ in SECRETS] == list(SECRETS)
 
 
 async def test_the_callers_cookie_is_sent_beside_the_sites_own(reader, site):

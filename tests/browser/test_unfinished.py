@@ -35,9 +35,10 @@ async def test_a_page_that_never_finishes_fails_or_is_incomplete(server, site, m
     [
         (f"<h2>Loading</h2><p>{PROSE}</p><pre>Loading...</pre><p id=app></p>", "app.textContent = 'Tides'"),
         (f"<p>{PROSE}</p>", "fetch('/me').then((answer) => document.title = answer.status)"),
+        ("<h1>News</h1>" + "<a href=/a>A story</a>" * 20, "fetch('/me').then(() => document.title = 'News')"),
         (f"<p>{PROSE}</p><p id=app>Loading…</p>", "fetch('/me').then(() => app.style.display = 'none')"),
     ],
-    ids=["words about loading", "not signed in", "sign hidden by style"],
+    ids=["words about loading", "not signed in", "a list of links", "sign hidden by style"],
 )
 async def test_a_finished_page_is_not_called_incomplete(reader, site, body, script):
     site.page("/me", "", status=401, delay_s=0.1)

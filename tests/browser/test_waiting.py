@@ -87,6 +87,7 @@ def endless_wait_limits(monkeypatch):
         "(function again() { fetch('/held').then(again) })()",
         "(async function poll() { while (true) time.textContent = await (await fetch('/held')).text() })()",
         "new EventSource('/held')",
+        "new SharedWorker('/shared.js')",
         "new WebSocket(`ws://${location.host}/held`)",
         "setInterval(() => time.textContent = new Date().toISOString(), 100)",
         "(function draw(at) { time.textContent = at; requestAnimationFrame(draw) })(0)",
@@ -94,6 +95,7 @@ def endless_wait_limits(monkeypatch):
 )
 async def test_a_ready_page_is_not_held_up_by_endless_activity(reader, site, script):
     site.page("/news", "{}")
+    site.page("/shared.js", "", "text/javascript")
     site.handle("/held", never_answer)
     url = site.page("/", scripted(f"{SHOW}; {script}", f"{APP}<span id=time></span>"))
     assert ARRIVED in await asyncio.wait_for(reader.text(url, deadline_s=3600), 20)

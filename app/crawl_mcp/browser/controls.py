@@ -27,9 +27,7 @@ def choose_controls(found: Sequence[Control], with_links: bool) -> list[str]:
     chosen = _fair_share(others)
     lines = [control.line for control in others if control in chosen]
     if left_out := Counter(control.kind for control in others if control not in chosen):
-        lines.append(
-            "not listed: " + ", ".join(f"{count} of kind {kind}" for kind, count in left_out.items())
-        )
+        lines.append("not listed: " + ", ".join(f"{count} more ({kind})" for kind, count in left_out.items()))
     return lines + (links[:MAX_LINKS] if with_links else [])
 
 

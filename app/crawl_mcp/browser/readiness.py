@@ -31,6 +31,7 @@ class PageProbe:
     written: int = 0  # those of them that scripts put there
     sentences: int = 0  # those of them in runs too long for a heading or a menu
     headings: int = 0  # those of them in headings
+    labels: int = 0  # characters in links and controls outside menus, as in a listing
     inert: bool = False  # no script on the page could change it
     loading: bool = False  # a spinner, or any text that may mean loading
     loading_message: bool = False  # text that can mean nothing else
@@ -44,6 +45,7 @@ class PageProbe:
     ticking: bool = False  # any timer or animation at all
     matched: bool = False  # the awaited selector
     idle: Sequence[str] = ()  # the URLs of open requests that nothing awaits, or that a polling loop made
+    shared_workers: Sequence[str] = ()  # the URLs of their scripts
 
     def with_frame(self, frame: "PageProbe") -> "PageProbe":
         return PageProbe(
@@ -51,6 +53,7 @@ class PageProbe:
             written=self.written + frame.written,
             sentences=self.sentences + frame.sentences,
             headings=self.headings + frame.headings,
+            labels=self.labels + frame.labels,
             loading=self.loading or frame.loading,
             loading_message=self.loading_message or frame.loading_message,
             mentions_consent=self.mentions_consent or frame.mentions_consent,
@@ -63,6 +66,7 @@ class PageProbe:
             ticking=self.ticking or frame.ticking,
             matched=self.matched or frame.matched,
             idle=(*self.idle, *frame.idle),
+            shared_workers=(*self.shared_workers, *frame.shared_workers),
         )
 
 
@@ -82,12 +86,16 @@ class Readiness:
         self.empty = not probe.prose or (
             thin and (probe.loading or (probe.empty_container and not probe.written))
         )
-        self._only_headings = thin and probe.prose == probe.headings and not probe.sign_in
+        self._is_bare = (
+            probe.prose - probe.headings + probe.labels <= _MAX_CAPTION_CHARS and not probe.sign_in
+        )
+        self._only_headings = self._is_bare and thin and probe.prose == probe.headings
         self._says_loading = probe.loading_message and not self.rich
         only_menus = not self.rich and probe.sentences < enough_chars / 2
         unscripted = not self.rich and probe.written < min(enough_chars, probe.prose / 2)
         self._awaits_script = (probe.loading and not self.rich) or (unscripted and probe.empty_container)
-        self._looks_unfinished = thin or only_menus or probe.loading_message or self._awaits_script
+        is_sparse = (thin or only_menus) and probe.labels < RICH_PROSE_CHARS
+        self._looks_unfinished = is_sparse or probe.loading_message or self._awaits_script
         self._may_get_more = only_menus or unscripted or probe.loading or probe.empty_container
 
     @property
@@ -131,7 +139,6 @@ class Readiness:
     ) -> MissingContent | None:
         """What the page lacks, now that the wait is over."""
         probe = self._probe
-        is_bare = probe.prose - probe.headings <= _MAX_CAPTION_CHARS and not probe.sign_in
         has_gap = self._only_headings or probe.loading_message
         failed = [
             failure
@@ -151,7 +158,10 @@ class Readiness:
             sentence = "Part of the page never finished loading"
         else:
             return None
-        return MissingContent(f"{sentence}, so text may be missing. Try again later.", is_bare or self.empty)
+        return MissingContent(
+            f"{sentence}, so text may be missing. Try again later.",
+            self._is_bare or (self.empty and probe.loading_message),
+        )
 
     def _is_awaited(self, request: Pending) -> bool:
         """Whether the page will act on the answer."""

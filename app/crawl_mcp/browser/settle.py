@@ -123,6 +123,7 @@ class Settler:
         if skip_ahead:
             wait.requests_at_skip = traffic.started
         self.probe = await self._probe_frames(skip_ahead, polled)
+        traffic.move_to_background(self.probe.shared_workers)
         if wait.document != tab.documents:
             wait.reloads_itself = tab.reloaded and wait.had_content
             wait.document, wait.began_at = tab.documents, time.monotonic()

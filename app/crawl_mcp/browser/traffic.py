@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -78,6 +79,11 @@ class Traffic:
     def note_progress(self) -> None:
         """The page's text grew, so asking one endpoint over and over was not idle polling."""
         self._calls_without_text.clear()
+
+    def move_to_background(self, urls: Collection[str]) -> None:
+        for key, request in self.pending.items():
+            if request.url in urls:
+                self.pending[key] = replace(request, kind=Kind.BACKGROUND)
 
     def restart(self) -> None:
         """Before a step: open requests no longer count, and a repeated request is no longer taken for polling."""

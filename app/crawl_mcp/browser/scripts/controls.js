@@ -55,7 +55,7 @@ function describe(element) {
   const name = names(element)[0]?.slice(0, MAX_NAME_CHARS) ?? (element.id && `#${CSS.escape(element.id)}`);
   if (!name || element.disabled) return null;
   if (matches(element, "select")) {
-    const options = [...element.options].slice(0, 8).map((option) => tidy(option.label).slice(0, 30));
+    const options = [...element.options].slice(0, 8).map((option) => tidy(option.label).slice(0, MAX_NAME_CHARS));
     return `select: ${name} (${options.join(" | ")}${element.length > 8 ? " | …" : ""})${currentValue(element)}`;
   }
   if (matches(element, "[type=checkbox], [type=radio]")) return `${element.type}${element.checked ? ", on" : ""}: ${name}`;
@@ -66,8 +66,12 @@ function describe(element) {
 /** Each control's line, with what the server needs to choose among too many. */
 function listControls() {
   const isInMargin = (element) => matches(element, ":is(nav, header, footer, aside) *");
-  const isInRow = (element) => unclobbered(element).closest("tr, [role=row], li")?.parentElement?.childElementCount > MAX_FORM_ROWS;
   const shown = [...new Set([FIELDS, BUTTONS, LINKS].flatMap(selectAll))].filter(face);
+  // Rows made of plain <div>s are known by their checkboxes, which have no label beside them.
+  const isBareBox = (element) => matches(element, "[type=checkbox]") && !element.labels?.length;
+  const bareBoxes = shown.filter(isBareBox).length;
+  const rowCount = (element) => unclobbered(element).closest("tr, [role=row], li")?.parentElement?.childElementCount;
+  const isInRow = (element) => (isBareBox(element) ? bareBoxes : rowCount(element)) > MAX_FORM_ROWS;
   const ordered = [...shown.filter((element) => !isInMargin(element)), ...shown.filter(isInMargin)];
   return ordered.flatMap((element) => {
     const line = describe(element);

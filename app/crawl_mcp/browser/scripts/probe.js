@@ -1,9 +1,8 @@
 // Reports how much the page shows, whether it looks unfinished, and what it has scheduled.
 
 const WITHOUT_TEXT = new Set(["script", "style", "noscript", "template", "head", "svg"]);
-const BOILERPLATE =
-  "a[href], nav, header, footer, aside, button, select, label, " +
-  "[role=navigation], [role=banner], [role=contentinfo], [role=menu]";
+const MARGINS = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo], [role=menu]";
+const CONTROLS = "a[href], button, select, label";
 const CONTAINERS = "main, article, section, tbody, div[id], ul[id], ol[id], p[id], pre[id], table[id]";
 const BUSY =
   "[aria-busy=true], [class*=spinner i], [class*=skeleton i], [class~=loading], [class~=loader], progress:not([value])";
@@ -78,11 +77,17 @@ function isPlaceholder(element, text) {
 // Digits are left out so that a clock or a counter is not taken for new text.
 const countLetters = (text) => text.replace(/[\d\s.:]+/g, "").length;
 
+/** Whether an element is prose, a control or in a margin, given which its parent is. */
+function regionOf(element, parentRegion) {
+  if (parentRegion === "margin" || element.matches(MARGINS)) return "margin";
+  return parentRegion === "control" || element.matches(CONTROLS) ? "control" : "prose";
+}
+
 function measure() {
-  const found = { prose: 0, written: 0, sentences: 0, headings: 0, letters: 0, loadingSigns: [] };
-  const stack = document.documentElement ? [[document.documentElement, false, false]] : [];
+  const found = { prose: 0, written: 0, sentences: 0, headings: 0, labels: 0, letters: 0, loadingSigns: [] };
+  const stack = document.documentElement ? [[document.documentElement, "prose", false]] : [];
   while (stack.length && found.prose < MAX_MEASURED_CHARS) {
-    const [raw, inBoilerplate, inWritten] = stack.pop();
+    const [raw, region, inWritten] = stack.pop();
     const element = unclobbered(raw);
     if (element.shadowRoot) watch(element.shadowRoot);
     if (element.loading === "lazy" && element.localName === "iframe" && element.src.startsWith(location.origin)) {
@@ -96,14 +101,15 @@ function measure() {
       if (node.nodeType === Node.ELEMENT_NODE) {
         if (WITHOUT_TEXT.has(node.localName)) continue;
         empty = false;
-        stack.push([children[index], inBoilerplate || node.matches(BOILERPLATE), byScript]);
+        stack.push([children[index], regionOf(node, region), byScript]);
       } else if (node.nodeType === Node.TEXT_NODE) {
         const text = node.data.trim();
         if (!text) continue;
         empty = false;
         found.letters += countLetters(text);
         found.mentionsConsent ||= CONSENT_TOPIC.test(text);
-        if (inBoilerplate) continue;
+        if (region === "control") found.labels += text.length;
+        if (region !== "prose") continue;
         if (text.length < 60 && LOADING_TEXT.test(text) && isVisible(raw)) {
           found.loadingSigns.push(raw);
           found.loadingMessage ||= LOADING_MESSAGE.test(text) && isPlaceholder(element, text);
@@ -115,7 +121,7 @@ function measure() {
         }
       }
     }
-    if (inBoilerplate) continue;
+    if (region !== "prose") continue;
     found.emptyContainer ||= empty && element.matches(CONTAINERS) && element.checkVisibility();
     if (element.matches(BUSY) && isVisible(raw)) found.loadingSigns.push(raw);
   }
@@ -178,6 +184,7 @@ async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
     sentences: measured.sentences,
     inert: measured.inert,
     headings: measured.headings,
+    labels: measured.labels,
     sign_in: Boolean(document.querySelector("input[type=password]")),
     loading: measured.loadingSigns.length > 0,
     loading_message: Boolean(measured.loadingMessage),
@@ -190,6 +197,7 @@ async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
     scheduled: Boolean(upcoming()) || (frameWanted && framesRun < 4),
     ticking: timers.size > 0 || nativeNow() - frameAskedAt < 100,
     idle: idleRequests(),
+    shared_workers: [...sharedWorkerUrls],
     matched: Boolean(selector) && selectAll(selector).length > 0,
   };
 }

@@ -8,9 +8,10 @@ const openRequests = new Set();
 /** The names of the functions that are running, without the addresses of their scripts. */
 const callers = () => [...String(new Error().stack).matchAll(/at (?:async )?(?:\w+\.)*([\w$]+) \(/g)].map((at) => at[1]);
 
+const requestUrl = (address) => URL.parse(address, document.baseURI)?.href.split("#")[0];
+
 function noteRequest(address, names) {
-  const url = URL.parse(address, document.baseURI)?.href.split("#")[0];
-  const request = { url, awaited: false, loops: names.some((name) => LISTENER.test(name)) };
+  const request = { url: requestUrl(address), awaited: false, loops: names.some((name) => LISTENER.test(name)) };
   openRequests.add(request);
   return request;
 }
@@ -42,5 +43,16 @@ XMLHttpRequest.prototype.open = function open(method, address, ...rest) {
   this.addEventListener("loadend", () => openRequests.delete(request));
   return nativeOpen.call(this, method, address, ...rest);
 };
+
+// The end of a shared worker's script is reported to the worker, so to the page it looks open for good.
+const sharedWorkerUrls = new Set();
+if (window.SharedWorker) {
+  window.SharedWorker = new Proxy(SharedWorker, {
+    construct(target, args, subclass) {
+      sharedWorkerUrls.add(requestUrl(args[0]));
+      return Reflect.construct(target, args, subclass);
+    },
+  });
+}
 
 const idleRequests = () => [...openRequests].filter(({ awaited, loops }) => loops || !awaited).map(({ url }) => url);

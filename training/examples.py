@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from selectolax.lexbor import LexborHTMLParser
 
 import crawl_mcp.extract
 from bench.quality.corpus import WORK, LabelledPage
@@ -19,6 +18,7 @@ from crawl_mcp.extract.main_content.embedded import resolve_noscript
 from crawl_mcp.extract.main_content.features import Features, describe
 from crawl_mcp.extract.main_content.hints import Hints, read_hints
 from crawl_mcp.extract.markdown.prepare import prepare
+from crawl_mcp.extract.parsing import parse_html
 from training.alter import shorten, strip_names
 from training.labels import block_words, label_blocks, past_cut_off
 
@@ -61,7 +61,7 @@ def examples(pages: list[LabelledPage]) -> Iterator[Example]:
     """Every page as it is, and some altered to resemble kinds of page that the sets have few of."""
     random = np.random.default_rng(0)
     for page in pages:
-        tree = LexborHTMLParser(page.html())
+        tree = parse_html(page.html())
         hints = read_hints(tree, page.url)
         prepare(tree)
         if not (body := tree.body):

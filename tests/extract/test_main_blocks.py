@@ -3,13 +3,18 @@
 import re
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from crawl_mcp.extract.html import extract_html
 from crawl_mcp.extract.main_content.blocks import cut_blocks
+from crawl_mcp.extract.main_content.context import feature_names, in_context, pooled_predictions, surroundings
+from crawl_mcp.extract.main_content.features import describe
 from crawl_mcp.extract.main_content.forest import DEPTH, Forest
+from crawl_mcp.extract.main_content.hints import read_hints
+from crawl_mcp.extract.main_content.model import WEIGHTS, Model
 from crawl_mcp.extract.main_content.names import stems_of
 from crawl_mcp.extract.main_content.prune import nodes_to_skip
 from crawl_mcp.extract.markdown.writer import write_markdown
@@ -99,3 +104,19 @@ def test_the_forest_agrees_with_walking_each_tree():
 
     expected = [sum(walk(column, tree) for tree in range(3)) for column in features.T]
     assert np.allclose(forest.predict(features), expected)
+
+
+def test_every_row_that_the_trees_read_has_a_name():
+    tree = LexborHTMLParser("<h1>One</h1><p>two</p>")
+    page = describe(cut_blocks(tree.body), read_hints(tree, "https://example.org/"))
+    around = surroundings(page)
+    rows = len(in_context(page, around)) + len(pooled_predictions(page, around, np.zeros(2))) + len(page.box)
+    assert len(set(feature_names(page))) == rows
+
+
+def test_weights_trained_on_other_features_are_refused(tmp_path):
+    arrays = dict(np.load(WEIGHTS))
+    arrays["feature_names"][0] = "block.colour"
+    np.savez(tmp_path / "old.npz", **arrays)
+    with pytest.raises(ValueError, match=r"other features \(block.colour, block.size\)"):
+        Model.load(tmp_path / "old.npz")

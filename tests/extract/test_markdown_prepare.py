@@ -110,3 +110,11 @@ def test_the_browsers_verdict_replaces_guesses():
     )
     prepare(tree)
     assert tree.body.text() == "shown"
+
+
+def test_a_sale_keeps_both_its_prices():
+    html = (
+        "<del aria-hidden='true'>249€</del><span class='screen-reader-text'>Was 249€.</span>"
+        "<ins aria-hidden='true'>149€</ins><span class='screen-reader-text'>Now 149€.</span>"
+    )
+    assert words(html) == "Was 249€. Now 149€."

@@ -13,8 +13,8 @@ from crawl_mcp.extract.main_content.hints import Hints, read_hints
 from crawl_mcp.extract.main_content.manuals import manual_selector
 from crawl_mcp.extract.main_content.matches import outermost, prepared_matches
 from crawl_mcp.extract.main_content.model import Model, shipped_model
-from crawl_mcp.extract.main_content.prune import nodes_to_skip
-from crawl_mcp.extract.main_content.selection import choose_article, choose_main
+from crawl_mcp.extract.main_content.prune import nodes_to_skip, separate_posts
+from crawl_mcp.extract.main_content.selection import all_but_consent, choose_article, choose_main
 from crawl_mcp.extract.markdown.prepare import prepare
 from crawl_mcp.extract.markdown.writer import Written, write_markdown
 from crawl_mcp.extract.metadata import read_metadata
@@ -80,10 +80,15 @@ def _choices(
         return
     if manual and content == "main":
         yield outermost(tree.css(manual)), set()
-    if content != "full" and (blocks := cut_blocks(tree.body)):
-        choose = choose_article if content == "article" else choose_main
-        yield [tree.body], nodes_to_skip(blocks, choose(blocks, hints, model))
-    yield [tree.body], set()
+    if content == "full" or not (blocks := cut_blocks(tree.body)):
+        yield [tree.body], set()
+        return
+    choice = (choose_article if content == "article" else choose_main)(blocks, hints, model)
+    separate_posts(blocks, choice.posts)
+    if choice.keep.any():
+        yield [tree.body], nodes_to_skip(blocks, choice.keep)
+    if (rest := all_but_consent(blocks, hints)).any():
+        yield [tree.body], nodes_to_skip(blocks, rest)
 
 
 def _filled(signals: Signals, chars: int) -> Signals:

@@ -60,6 +60,20 @@ class Blocks:
     def __len__(self) -> int:
         return len(self.first_text)
 
+    def text(self, start: int, stop: int) -> str:
+        """Of the blocks from `start` up to `stop`."""
+        end = self.first_text[stop] if stop < len(self) else len(self.texts)
+        return " ".join(self.texts[self.first_text[start] : end])
+
+    def holding(self, class_name: str) -> Flags:
+        """The blocks with text inside an element of that class."""
+        found = np.zeros(len(self), np.bool_)
+        if marked := [node.mem_id for node in self.nodes.all[0].css(f".{class_name}")]:
+            found[self.text_block[self.nodes.inside(np.isin(self.nodes.mem_id, marked))[self.text_node]]] = (
+                True
+            )
+        return found
+
     def within(self, marked_boxes: Flags) -> Flags:
         return cover(self.start[marked_boxes], self.stop[marked_boxes], len(self)) > 0
 

@@ -1,16 +1,52 @@
 """One column of features for each block: its own, its neighbours' and those of the boxes around it."""
 
+from functools import cache
+
 import numpy as np
 
 from crawl_mcp.extract.main_content.arrays import Floats, Ints, nearest, range_sums, sigmoid
 from crawl_mcp.extract.main_content.features import TAG_KINDS, Features
-from crawl_mcp.extract.main_content.names import THEMES, theme_bits
+from crawl_mcp.extract.main_content.names import THEME_WORDS, THEMES
 
-# Size, prose and link share.
-_NEIGHBOUR_ROWS = [0, 1, 16]
-# The features of a box that tell most about the blocks in it, and those that place it beside the best box.
-_PLACE_ROWS = slice(27, 31)
-_ANCESTOR_ROWS = [0, 2, 3, 4, 6, 7, 13, 14, 15, 16, 17, 19, 24]
+_NEIGHBOURS = (-2, -1, 1, 2)
+_NEIGHBOUR_FEATURES = ("size", "prose", "link_share")
+_ANCESTORS = ("box1", "box2", "box3", "part", "half")
+# The features of a box that tell most about the blocks in it, and those that place it on the page.
+_ANCESTOR_FEATURES = (
+    *("size", "blocks", "line_size", "images", "headings", "like_siblings", "share_of_prose", "link_share"),
+    *("votes", "holds_title", "share_of_parent", "prose_share", "copies"),
+)
+_PLACE_FEATURES = ("in_best_box", "after_best_box", "before_best_box", "above_title")
+# Inline tags and <body>, the last five kinds, say nothing about what is within them.
+_INHERITED = (*(theme.split()[0] for theme in THEMES), *(f"<{kind}>" for kind in ("other", *TAG_KINDS[:-5])))
+_POOLED_FEATURES = (
+    *("log_odds", "relative_probability"),
+    *(f"log_odds{by:+}" for by in _NEIGHBOURS),
+    *(f"{box}.{name}" for box in _ANCESTORS for name in ("content_share", "share_of_content")),
+    *("shape.content_share", "shape.share_of_content", "since_sure_block", "until_sure_block"),
+    *("content_before", "content_after", "in_best_fit", "best_fit", "content_size"),
+)
+
+
+def feature_names(page: Features) -> list[str]:
+    """The rows of `in_context`, then those of `pooled_predictions`, then the network's features of a box."""
+    page_names, block_names, box_names = page.row_names
+    return [
+        *(f"block.{name}" for name in block_names),
+        *(f"page.{name}" for name in page_names),
+        *(f"block{by:+}.{name}" for by in _NEIGHBOURS for name in _NEIGHBOUR_FEATURES),
+        *(f"{box}.{name}" for box in _ANCESTORS for name in _ANCESTOR_FEATURES),
+        *(f"own_box.{name}" for name in _PLACE_FEATURES),
+        *(f"within.{name}" for name in _INHERITED),
+        *(f"near.{name}" for name in _INHERITED[: len(THEMES)]),
+        *(f"pooled.{name}" for name in _POOLED_FEATURES),
+        *(f"box.{name}" for name in box_names),
+    ]
+
+
+@cache
+def _rows(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
+    return [names.index(name) for name in wanted]
 
 
 def surroundings(page: Features) -> list[Ints]:
@@ -28,7 +64,7 @@ def shifted(rows: Floats, by: int) -> Floats:
 
 
 def in_context(page: Features, around: list[Ints]) -> Floats:
-    own = theme_bits(page.names) | (1 << (page.tag + len(THEMES)))
+    own = THEME_WORDS.bits(page.names) | (1 << (page.tag + len(THEMES)))
     size = range_sums(page.size, page.start, page.stop)
     # The names on a wrapper of the whole page, such as `has-sidebar`, say nothing about its parts.
     inherited = np.where(size > 0.9 * size[0], own >> len(THEMES) << len(THEMES), own)
@@ -38,15 +74,17 @@ def in_context(page: Features, around: list[Ints]) -> Floats:
         jump = jump[jump]
     box = page.block_box
     near = own[box] | own[page.parent[box]] | own[around[0]]
-    neighbours, ancestors = page.block[_NEIGHBOUR_ROWS], page.box[_ANCESTOR_ROWS]
+    _, block_names, box_names = page.row_names
+    neighbours = page.block[_rows(block_names, _NEIGHBOUR_FEATURES)]
+    ancestors = page.box[_rows(box_names, _ANCESTOR_FEATURES)]
     return np.vstack(
         [
             page.block,
             page.page[:, None].repeat(len(box), axis=1),
-            *(shifted(neighbours, by) for by in (-2, -1, 1, 2)),
+            *(shifted(neighbours, by) for by in _NEIGHBOURS),
             *(ancestors.take(boxes, axis=1) for boxes in around),
-            page.box[_PLACE_ROWS].take(box, axis=1),
-            _bits(inherited[box], len(THEMES) + len(TAG_KINDS) - 4),
+            page.box[_rows(box_names, _PLACE_FEATURES)].take(box, axis=1),
+            _bits(inherited[box], len(_INHERITED)),
             _bits(near, len(THEMES)),
         ],
         dtype=np.float32,
@@ -76,7 +114,7 @@ def pooled_predictions(page: Features, around: list[Ints], odds: Floats) -> Floa
         [
             odds,
             probability / (fit[best] + 0.01),
-            *(shifted(odds, by) for by in (-2, -1, 1, 2)),
+            *(shifted(odds, by) for by in _NEIGHBOURS),
             *(pooled[boxes] for boxes in around for pooled in (purity, share)),
             (shape_mass / np.bincount(page.shape, page.size))[page.shape],
             shape_mass[page.shape] / total,

@@ -1,9 +1,12 @@
 """Describes a page's blocks and boxes in numbers. Training imports this very code.
 
-Every figure is scaled to lie near 0 to 1. A change here needs `make train`.
+Every feature is scaled to lie near 0 to 1. A change here needs `make train`. The weights record the
+features' names and refuse any other list, so give a feature a new name when its meaning changes.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +14,8 @@ from crawl_mcp.extract.main_content import tags
 from crawl_mcp.extract.main_content.arrays import Floats, Ints, cover, nearest, range_sums, running
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.hints import Hints
-from crawl_mcp.extract.main_content.names import Names, read_names
-from crawl_mcp.extract.main_content.text import KINDS, Text, measure_text
+from crawl_mcp.extract.main_content.names import Names, read_names, stems_of
+from crawl_mcp.extract.main_content.text import KIND_NAMES, Text, measure_text
 
 TAG_KINDS = (
     *("p", "h1", "h2", "h3", "h4 h5 h6", "ul ol", "li", "table", "tr", "td th", "pre code", "blockquote"),
@@ -22,6 +25,14 @@ TAG_KINDS = (
 )
 _TAG_KIND = tags.tag_kinds(*TAG_KINDS)
 _PARAGRAPH, _TITLE = 1, 2
+_COUNTED_TAGS = {"h1": _TITLE, "code": 11, "article": 16, "main": 17}
+_CHARACTER_SHARES = [f"{kind}_share" for kind in KIND_NAMES[3:]]
+_ENDINGS = [f"ends_with_{kind}" for kind in KIND_NAMES[4:]]
+# How a block opens tells most about it: "Share this", "Posted by", "Sign up for".
+_OPENING_CHARS = 80
+_OPENING_TEXTS = 4
+
+_Rows = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +42,9 @@ class Features:
     page: Floats
     block: Floats
     box: Floats
+    row_names: tuple[tuple[str, ...], ...]  # of `page`, `block` and `box`
+    words: Ints  # the stems of each block's first words
+    word_block: Ints
     names: Names
     headline: int  # the block most like the page's title
     size: Floats  # of each block
@@ -41,6 +55,11 @@ class Features:
     parent: Ints
     start: Ints
     stop: Ints
+
+    def row(self, name: str) -> Floats:
+        """One feature of every block."""
+        row: Floats = self.block[self.row_names[1].index(name)]
+        return row
 
 
 def describe(blocks: Blocks, hints: Hints) -> Features:
@@ -60,22 +79,25 @@ def describe(blocks: Blocks, hints: Hints) -> Features:
     box = _box_features(blocks, text, prose, tag, look, headline)
     block = _block_features(blocks, text, prose, shape, hints, headline)
     total = text.size.sum()
-    page = [
-        *hints.traits,
-        np.log1p(total) / 8,
-        np.log1p(prose.sum()) / 8,
-        np.log1p(len(blocks)) / 5,
-        prose.sum() / total,
-        text.linked[0].sum() / total,
-        np.log1p(np.count_nonzero(text.prices)) / 3,
-        text.is_repeat.mean(),
-        np.count_nonzero(names.style) / len(tag),
-        *(np.log1p(np.bincount(tag, minlength=len(TAG_KINDS) + 1)[[_TITLE, 11, 16, 17]]) / 2),
-    ]
+    tag_counts = np.log1p(np.bincount(tag, minlength=len(TAG_KINDS) + 1)) / 2
+    page = {
+        **hints.traits,
+        "size": np.log1p(total) / 8,
+        "prose": np.log1p(prose.sum()) / 8,
+        "blocks": np.log1p(len(blocks)) / 5,
+        "prose_share": prose.sum() / total,
+        "link_share": text.linked[0].sum() / total,
+        "prices": np.log1p(np.count_nonzero(text.prices)) / 3,
+        "repeat_share": text.is_repeat.mean(),
+        "styled_share": np.count_nonzero(names.style) / len(tag),
+        **{f"{name}_tags": tag_counts[kind] for name, kind in _COUNTED_TAGS.items()},
+    }
     return Features(
-        np.array(page, np.float32),
-        block,
-        box,
+        _stacked(page),
+        _stacked(block),
+        _stacked(box),
+        (tuple(page), tuple(block), tuple(box)),
+        *stems_of(_openings(blocks)),
         names,
         headline,
         text.size,
@@ -87,6 +109,27 @@ def describe(blocks: Blocks, hints: Hints) -> Features:
         blocks.start,
         blocks.stop,
     )
+
+
+def _stacked(rows: _Rows) -> Floats:
+    return np.array(list(rows.values()), np.float32)
+
+
+def _logarithms(counts: Mapping[str, Any]) -> _Rows:
+    return dict(zip(counts, np.log1p(list(counts.values())) / 4, strict=True))
+
+
+def _named(names: Iterable[str], rows: Any) -> _Rows:
+    return dict(zip(names, rows, strict=True))
+
+
+def _openings(blocks: Blocks) -> list[str]:
+    starts = blocks.first_text
+    stops = np.minimum(np.append(starts[1:], len(blocks.texts)), starts + _OPENING_TEXTS)
+    texts = blocks.texts
+    return [
+        " ".join(texts[a:b])[:_OPENING_CHARS] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)
+    ]
 
 
 def _headline(blocks: Blocks, text: Text, hints: Hints, tag: Ints) -> int:
@@ -101,7 +144,7 @@ def _headline(blocks: Blocks, text: Text, hints: Hints, tag: Ints) -> int:
 
 def _block_features(
     blocks: Blocks, text: Text, prose: Floats, shape: Ints, hints: Hints, headline: int
-) -> Floats:
+) -> _Rows:
     size, count = text.size, len(blocks)
     place = np.arange(count)
     size_before, prose_before = running(size), running(prose)
@@ -115,52 +158,51 @@ def _block_features(
     start, stop = blocks.start[passage], blocks.stop[passage]
     peers = np.bincount(shape)[shape]
     peer_size = np.bincount(shape, size)[shape]
-    counts = [
-        size,
-        prose,
-        size / text.lines,
-        text.lines,
-        text.pieces,
-        text.stops,
-        text.commas,
-        text.copies - 1,
-        text.lookalikes - 1,
-        nodes_before[:-1],
-        nodes_before[1:],
-        images,
-        peers,
-        peer_size / peers,
-        np.maximum(place - headline, 0),
-        np.maximum(headline - place, 0),
-    ]
-    return np.vstack(
-        [
-            np.log1p(counts) / 4,
-            text.linked / size,
-            text.emphasised / size,
-            np.sqrt(np.minimum(text.kinds[3:] / size, 1)),
-            text.last_kind == np.arange(4, KINDS)[:, None],
-            text.overlaps,
-            text.overlaps[0] * np.minimum(size / (len(hints.title) + 1), 1),
-            text.topical - text.topical @ prose / all_prose,
-            text.edges,
-            (prose_before[stop] - prose_before[1:]) / (prose_before[stop] - prose_before[start] + 1),
-            np.log1p(np.minimum([place - start, stop - 1 - place], 20)) / 3,
-            text.is_repeat,
-            place == headline,
-            place / count,
-            size_before[:-1] / size_before[-1],
-            prose_before[:-1] / all_prose,
-            (prose_before[:-1] - prose_before[headline]) / all_prose,
-            np.sqrt(size / size_before[-1]),
-            np.bincount(shape, prose)[shape] / all_prose,
-            np.bincount(shape, text.linked[0])[shape] / peer_size,
-        ],
-        dtype=np.float32,
-    )
+    counts = {
+        "size": size,
+        "prose": prose,
+        "line_size": size / text.lines,
+        "lines": text.lines,
+        "text_nodes": text.pieces,
+        "stops": text.stops,
+        "commas": text.commas,
+        "copies": text.copies - 1,
+        "same_openings": text.lookalikes - 1,
+        "nodes_before": nodes_before[:-1],
+        "nodes_after": nodes_before[1:],
+        "images_before": images,
+        "same_shape": peers,
+        "shape_size": peer_size / peers,
+        "blocks_below_title": np.maximum(place - headline, 0),
+        "blocks_above_title": np.maximum(headline - place, 0),
+    }
+    to_passage_edges = np.log1p(np.minimum([place - start, stop - 1 - place], 20)) / 3
+    return {
+        **_logarithms(counts),
+        **_named(("link_share", "fragment_link_share", "external_link_share"), text.linked / size),
+        **_named(("bold_share", "italic_share", "code_share", "time_share"), text.emphasised / size),
+        **_named(_CHARACTER_SHARES, np.sqrt(np.minimum(text.kinds[3:] / size, 1))),
+        **_named(_ENDINGS, text.last_kind == np.arange(4, len(KIND_NAMES))[:, None]),
+        **_named(("title_overlap", "description_overlap"), text.overlaps),
+        "title_likeness": text.overlaps[0] * np.minimum(size / (len(hints.title) + 1), 1),
+        "on_topic": text.topical - text.topical @ prose / all_prose,
+        **_named(("opens_with_link", "ends_with_link", "colon_before_link"), text.edges),
+        "passage_prose_after": (prose_before[stop] - prose_before[1:])
+        / (prose_before[stop] - prose_before[start] + 1),
+        **_named(("from_passage_start", "to_passage_end"), to_passage_edges),
+        "is_repeat": text.is_repeat,
+        "is_title": place == headline,
+        "position": place / count,
+        "size_before": size_before[:-1] / size_before[-1],
+        "prose_before": prose_before[:-1] / all_prose,
+        "prose_since_title": (prose_before[:-1] - prose_before[headline]) / all_prose,
+        "share_of_page": np.sqrt(size / size_before[-1]),
+        "shape_prose_share": np.bincount(shape, prose)[shape] / all_prose,
+        "shape_link_share": np.bincount(shape, text.linked[0])[shape] / peer_size,
+    }
 
 
-def _box_features(blocks: Blocks, text: Text, prose: Floats, tag: Ints, look: Ints, headline: int) -> Floats:
+def _box_features(blocks: Blocks, text: Text, prose: Floats, tag: Ints, look: Ints, headline: int) -> _Rows:
     parent, start, stop, nodes = blocks.box_parent, blocks.start, blocks.stop, blocks.nodes
     boxes = len(parent)
     by_block = [
@@ -202,49 +244,46 @@ def _box_features(blocks: Blocks, text: Text, prose: Floats, tag: Ints, look: In
     twins = np.bincount(kin)[kin]
     depth = cover(np.arange(boxes), blocks.box_node.searchsorted(node_end), boxes)
     prose_before = running(prose)[start]
-    counts = [
-        size / 10,
-        own_prose / 10,
-        held - 1,
-        size / lines,
-        images,
-        anchors,
-        headings,
-        twins - 1,
-        np.bincount(look)[look] - 1,
-        np.bincount(parent, minlength=boxes),
-        size / (node_end - blocks.box_node),
-        np.maximum(start - headline, 0),
-    ]
-    return np.vstack(
-        [
-            np.log1p(counts) / 4,
-            np.sqrt(size / size[0]),
-            own_prose / all_prose,
-            linked / size,
-            votes / (votes[best] + 1),
-            (start <= headline) & (headline < stop),
-            size / size[outer],
-            jumps / size,
-            own_prose / size,
-            paragraphs / size,
-            np.sqrt(marks / size),
-            np.sqrt(digits / size),
-            prices / held,
-            copies / held,
-            np.minimum(described / 100, 1),
-            direct / all_prose,
-            (start >= start[best]) & (stop <= stop[best]),
-            start >= stop[best],
-            stop <= start[best],
-            stop <= headline,
-            prose_before / all_prose,
-            1 - (prose_before + own_prose) / all_prose,
-            start == start[parent],
-            stop == stop[parent],
-            is_outer,
-            size / np.bincount(kin, size)[kin],
-            (depth - depth[best]).clip(-8, 8) / 8,
-        ],
-        dtype=np.float32,
-    )
+    counts = {
+        "size": size / 10,
+        "prose": own_prose / 10,
+        "blocks": held - 1,
+        "line_size": size / lines,
+        "images": images,
+        "links": anchors,
+        "headings": headings,
+        "like_siblings": twins - 1,
+        "like_boxes": np.bincount(look)[look] - 1,
+        "children": np.bincount(parent, minlength=boxes),
+        "size_per_node": size / (node_end - blocks.box_node),
+        "blocks_below_title": np.maximum(start - headline, 0),
+    }
+    return {
+        **_logarithms(counts),
+        "share_of_page": np.sqrt(size / size[0]),
+        "share_of_prose": own_prose / all_prose,
+        "link_share": linked / size,
+        "votes": votes / (votes[best] + 1),
+        "holds_title": (start <= headline) & (headline < stop),
+        "share_of_parent": size / size[outer],
+        "fragment_link_share": jumps / size,
+        "prose_share": own_prose / size,
+        "paragraph_share": paragraphs / size,
+        "punctuation": np.sqrt(marks / size),
+        "digits": np.sqrt(digits / size),
+        "prices": prices / held,
+        "copies": copies / held,
+        "holds_description": np.minimum(described / 100, 1),
+        "direct_prose": direct / all_prose,
+        "in_best_box": (start >= start[best]) & (stop <= stop[best]),
+        "after_best_box": start >= stop[best],
+        "before_best_box": stop <= start[best],
+        "above_title": stop <= headline,
+        "prose_before": prose_before / all_prose,
+        "prose_after": 1 - (prose_before + own_prose) / all_prose,
+        "is_first": start == start[parent],
+        "is_last": stop == stop[parent],
+        "has_siblings": is_outer,
+        "share_of_like_siblings": size / np.bincount(kin, size)[kin],
+        "depth_from_best_box": (depth - depth[best]).clip(-8, 8) / 8,
+    }

@@ -7,29 +7,23 @@ from urllib.parse import urlsplit
 from selectolax.lexbor import LexborHTMLParser
 
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)"')
-_DECLARED_KINDS = [
-    re.compile(pattern)
-    for pattern in (
-        "og:article",
-        "og:product|Product\\b",
-        "NewsArticle",
-        "Article|BlogPosting",
-        "Discussion|QAPage",
-        "CollectionPage|ItemList|og:product.group",
-    )
-]
+_DECLARED_KINDS = {
+    "declares_og_article": re.compile("og:article"),
+    "declares_product": re.compile(r"og:product|Product\b"),
+    "declares_news": re.compile("NewsArticle"),
+    "declares_article": re.compile("Article|BlogPosting"),
+    "declares_thread": re.compile("Discussion|QAPage"),
+    "declares_listing": re.compile("CollectionPage|ItemList|og:product.group"),
+}
 _ARTICLE = re.compile("og:article|Article|BlogPosting")
-_ADDRESS_KINDS = [
-    re.compile(pattern)
-    for pattern in (
-        r"forum|thread|topic|/t/|question|discuss|communit|bbs|/comments",
-        r"/products?/|/p/|/dp/|/item",
-        r"/collections?/|/categor|/c/|/shop|/tags?/",
-        r"docs?[./]|manual|reference|/api|wiki|/guide|tutorial",
-        r"blog|news|article|/posts?/|story",
-        r"/20\d\d[/-]?\d\d|\d{5}",
-    )
-]
+_ADDRESS_KINDS = {
+    "thread_url": re.compile(r"forum|thread|topic|/t/|question|discuss|communit|bbs|/comments"),
+    "product_url": re.compile(r"/products?/|/p/|/dp/|/item"),
+    "listing_url": re.compile(r"/collections?/|/categor|/c/|/shop|/tags?/"),
+    "manual_url": re.compile(r"docs?[./]|manual|reference|/api|wiki|/guide|tutorial"),
+    "article_url": re.compile(r"blog|news|article|/posts?/|story"),
+    "dated_url": re.compile(r"/20\d\d[/-]?\d\d|\d{5}"),
+}
 _MAX_HINT_CHARS = 400
 
 
@@ -39,8 +33,17 @@ class Hints:
     title: str
     description: str
     is_article: bool  # by its own account
-    traits: list[float]
+    traits: dict[str, float]  # features of the whole page, by name
     faq_scripts: list[str]  # JSON-LD that holds questions and their answers
+
+    @property
+    def is_story(self) -> bool:
+        """An article by its own account or by its address."""
+        return bool(self.is_article or self.traits["article_url"] or self.traits["dated_url"])
+
+    @property
+    def is_forum(self) -> bool:
+        return bool(self.traits["declares_thread"] or self.traits["thread_url"])
 
 
 def read_hints(tree: LexborHTMLParser, url: str) -> Hints:
@@ -66,10 +69,10 @@ def read_hints(tree: LexborHTMLParser, url: str) -> Hints:
         description=description[:_MAX_HINT_CHARS],
         is_article=_ARTICLE.search(kinds) is not None,
         faq_scripts=[script for script in data if "acceptedAnswer" in script],
-        traits=[
-            *(bool(kind.search(kinds)) for kind in _DECLARED_KINDS),
-            *(bool(kind.search(address)) for kind in _ADDRESS_KINDS),
-            min(len(steps), 5) / 3,
-            min(max((step.count("-") for step in steps), default=0), 9) / 4,
-        ],
+        traits={
+            **{name: bool(kind.search(kinds)) for name, kind in _DECLARED_KINDS.items()},
+            **{name: bool(kind.search(address)) for name, kind in _ADDRESS_KINDS.items()},
+            "url_depth": min(len(steps), 5) / 3,
+            "url_hyphens": min(max((step.count("-") for step in steps), default=0), 9) / 4,
+        },
     )

@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Flags, Floats, cover, range_sums
-from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Flags, Floats
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.outline import Outline
+from crawl_mcp.extract.main_content.region import Region
 
 _NEAR_BLOCKS = 3
 _TECHNICAL_CODE_BLOCKS = 2
@@ -15,21 +16,16 @@ _PARAGRAPH_SIZE = 80
 _LEFTOVER_SIZE = 150
 _PRICE = re.compile(r"[$€£¥₹￥₩]\s*\d|\d\s*[$€£元円₽]|\d\s*(?:USD|EUR|GBP|CHF|kr|zł)\b")
 _PRICE_REACH_BLOCKS = 12
-
-
-def complete_series(keep: Flags, page: Features, outline: Outline) -> None:
-    """Where most posts or items of a series stay, the rest keep the same parts as those do."""
-    held = page.stop - page.start
-    items = ((held > 1) & (held < held[page.parent])).nonzero()[0]
-    look = page.names.style[items] * (page.tag.max() + 1) + page.tag[items]
-    series = np.unique(page.parent[items] * (look.max(initial=0) + 1) + look, return_inverse=True)[1]
-    start, stop = page.start[items], page.stop[items]
-    has_text = range_sums(keep, start, stop) > 0
-    present = np.bincount(series, has_text)
-    is_lost = ~has_text & ((present >= 2) & (present * 2 >= np.bincount(series)))[series]
-    in_lost = cover(start[is_lost], stop[is_lost], len(keep)) > 0
-    is_usual = np.bincount(page.shape, keep) * 2 > np.bincount(page.shape, ~in_lost)
-    keep |= in_lost & is_usual[page.shape] & ~outline.is_boilerplate
+_STOCK = re.compile(r"\b(?:in stock|out of stock|sold out|sku|auf lager|en stock)\b|有货|缺货", re.IGNORECASE)
+_PRODUCT_REACH_BLOCKS = 25
+_SUMMARY_REACH_BLOCKS = 4
+_SENTENCE_SIZE = 30
+_MIN_CAPTION_SIZE = 8
+_CREDIT = re.compile(
+    r"\W*(?:©|(?:photo|foto|image|bild|picture|credit|source|quelle)\w*(?: credit)?\s*(?::|by\b))", re.I
+)
+_MAX_LIST_LINK_SHARE = 0.75
+_ASIDE, _FIGCAPTION, _LISTS, _TABLES = map(tags.tag_set, ("aside", "figcaption", "ul ol dl", "table"))
 
 
 def fill_gaps(keep: Flags, page: Features, outline: Outline, probabilities: Floats) -> None:
@@ -45,7 +41,6 @@ def fill_gaps(keep: Flags, page: Features, outline: Outline, probabilities: Floa
     keep |= is_gap & belongs & ~outline.is_boilerplate & (page.link_share < 0.5)
     follows = (before >= 0) & (place - before <= _NEAR_BLOCKS) & (probabilities > 0.03)
     keep |= follows & outline.is_structured & ~outline.is_boilerplate & (page.link_share < 0.5)
-    keep |= outline.is_footnote & ~outline.is_boilerplate & (before >= 0)
     may_lead = (outline.level > 0) & ~outline.is_boilerplate
     is_likely = (probabilities[:-1] > 0.1) | outline.is_structured[1:]
     keep[:-1] |= may_lead[:-1] & is_likely & keep[1:]
@@ -61,14 +56,85 @@ def keep_title(keep: Flags, page: Features, outline: Outline) -> None:
         keep[found[: max(found.searchsorted(keep.argmax()), 1)][-1:]] = True
 
 
-def keep_price(keep: Flags, page: Features, outline: Outline, blocks: Blocks) -> None:
-    """The first price under the title is the product's own."""
-    for block in range(page.headline + 1, min(page.headline + _PRICE_REACH_BLOCKS, len(keep))):
-        if page.size[block] < _PARAGRAPH_SIZE and not outline.is_boilerplate[block]:
-            first, stop = blocks.text_block.searchsorted([block, block + 1])
-            if _PRICE.search("".join(blocks.texts[first:stop])):
-                keep[block] = True
-                return
+def keep_summary(keep: Flags, page: Features, outline: Outline) -> None:
+    """The sentence under the title, or the first short section, such as NAME in a manual page."""
+    below = np.arange(len(keep)) - page.headline
+    is_prose = (page.link_share < 0.2) & (page.row("copies") == 0) & ~outline.named("author")
+    is_open = (below > 0) & (below <= _SUMMARY_REACH_BLOCKS) & is_prose & ~outline.is_named_boilerplate
+    is_stated = outline.named("summary") | (page.row("description_overlap") > 0.8)
+    is_sentence = (page.row("ends_with_stop") > 0) & ~outline.is_boilerplate & ~_captions(outline)
+    keep |= is_open & (page.size > _SENTENCE_SIZE) & (is_stated | is_sentence)
+    if (section := page.headline + 1) + 1 < len(keep) and outline.level[section] > 1:
+        keep[section : section + 2] |= (
+            is_open[section] and is_prose[section + 1] and not outline.is_boilerplate[section]
+        )
+
+
+def keep_inserts(keep: Flags, page: Features, outline: Outline, region: Region) -> None:
+    """What an author sets into the text: captions, callouts, lists and notes."""
+    is_open = ~outline.is_named_boilerplate & (page.row("copies") == 0)
+    is_words = is_open & (page.link_share < 0.5) & ~outline.named("author")
+    is_inset = (
+        outline.tagged(_ASIDE)
+        & (page.link_share < 0.2)
+        & region.body
+        & region.amid
+        & ~outline.named("author")
+    )
+    keep |= is_words & (
+        (outline.named("callout") & region.landmark & (outline.in_content | region.amid)) | is_inset
+    )
+    in_list = outline.tagged(_LISTS) & is_open & ~outline.is_boilerplate
+    under_heading = np.append(False, outline.level[:-1] > 1) & region.landmark
+    keep |= (
+        in_list
+        & (region.body | under_heading)
+        & (page.link_share < _MAX_LIST_LINK_SHARE)
+        & ~outline.named("comment")
+    )
+    keep[:-1] |= (under_heading & in_list & keep)[1:]
+    is_note = outline.named("footnote") | (outline.named("note_id") & outline.tagged(_LISTS))
+    keep |= is_note & ~outline.is_menu & (keep.cumsum() > 0) & (outline.in_content | ~outline.is_boilerplate)
+    is_caption = _captions(outline) & is_words & region.landmark & ~keep & (page.size > _MIN_CAPTION_SIZE)
+    for block in is_caption.nonzero()[0].tolist():
+        keep[block] = not _CREDIT.match(outline.blocks.text(block, block + 1))
+
+
+def _captions(outline: Outline) -> Flags:
+    return outline.tagged(_FIGCAPTION) | outline.named("caption")
+
+
+def keep_tables(keep: Flags, outline: Outline) -> None:
+    """A table of data in the marked content stays, even one of links, such as a repository's files."""
+    is_whole = outline.blocks.within(
+        (outline.blocks.stop - outline.blocks.start == 1) & _TABLES[outline.box_tag]
+    )
+    keep |= is_whole & outline.in_content & ~outline.is_boilerplate & ~outline.is_named_boilerplate
+
+
+def keep_product_facts(keep: Flags, page: Features, outline: Outline, options: Flags) -> None:
+    """The first price under the title is the product's own, and so are the stock, number and options near it."""
+    near = range(page.headline + 1, min(page.headline + _PRODUCT_REACH_BLOCKS, len(keep)))
+    texts = {
+        block: outline.blocks.text(block, block + 1)
+        for block in near
+        if page.size[block] < _PARAGRAPH_SIZE and not outline.is_boilerplate[block]
+    }
+    prices = (
+        block
+        for block, text in texts.items()
+        if block - page.headline < _PRICE_REACH_BLOCKS and _PRICE.search(text)
+    )
+    if (price := next(prices, None)) is not None:
+        keep[price] = True
+        is_stock = outline.named("stock")
+        keep[[block for block, text in texts.items() if is_stock[block] or _STOCK.search(text)]] = True
+    for block in near:
+        if options[block] and not outline.is_boilerplate[block]:
+            keep[block] = True
+            keep[block - 1] |= (
+                page.size[block - 1] < _SENTENCE_SIZE and page.link_share[block - 1] == 0
+            )  # its label
 
 
 def keep_leftovers(keep: Flags, page: Features, outline: Outline) -> None:

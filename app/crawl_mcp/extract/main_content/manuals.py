@@ -14,6 +14,7 @@ _BODIES = {
     "docusaurus": ".theme-doc-markdown",
     "vitepress": "main .vp-doc",
     "starlight": "main h1, .sl-markdown-content",
+    "asciidoc": "body > #header, body > #content, body > #footnotes",
     "antora": "article.doc",
     "rustdoc": "#main-content",
     "javadoc": "main[role=main]",

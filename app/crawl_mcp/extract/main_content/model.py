@@ -11,12 +11,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Floats, Ints, sigmoid
-from crawl_mcp.extract.main_content.context import in_context, pooled_predictions, surroundings
-from crawl_mcp.extract.main_content.features import Features
+from crawl_mcp.extract.main_content.arrays import Floats, sigmoid
+from crawl_mcp.extract.main_content.blocks import cut_blocks
+from crawl_mcp.extract.main_content.context import feature_names, in_context, pooled_predictions, surroundings
+from crawl_mcp.extract.main_content.features import Features, describe
 from crawl_mcp.extract.main_content.forest import Forest
-from crawl_mcp.extract.main_content.graph import graph_of
+from crawl_mcp.extract.main_content.graph import Vocabulary, graph_of
+from crawl_mcp.extract.main_content.hints import read_hints
 from crawl_mcp.extract.main_content.network import Backend, run_network
+from crawl_mcp.extract.parsing import parse_html
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 _SECOND_PASS_SHARE = 0.5
@@ -24,7 +27,7 @@ _SECOND_PASS_SHARE = 0.5
 
 @dataclass(frozen=True, slots=True)
 class FirstPass:
-    vocabulary: Ints
+    vocabulary: Vocabulary
     network: dict[str, Floats]
     forest: Forest
 
@@ -48,6 +51,7 @@ class Model:
 
     def save(self, path: Path) -> None:
         parts = {
+            "vocabulary": self.first.vocabulary._asdict(),
             "network": self.first.network,
             "first": asdict(self.first.forest),
             "second": asdict(self.second),
@@ -55,16 +59,28 @@ class Model:
         arrays: dict[str, Any] = {
             f"{part}.{name}": array for part, named in parts.items() for name, array in named.items()
         }
-        np.savez_compressed(path, vocabulary=self.first.vocabulary, **arrays)
+        np.savez_compressed(path, feature_names=current_feature_names(), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path, allow_pickle=False) as stored:
-            network, first, second = (
+            trained_on, current = stored["feature_names"].tolist(), current_feature_names()
+            if trained_on != current:
+                changed = ", ".join(sorted(set(trained_on) ^ set(current))) or "their order"
+                raise ValueError(f"{path} was trained on other features ({changed}). Run: make train")
+            vocabulary, network, first, second = (
                 {name.removeprefix(part): stored[name] for name in stored if name.startswith(part)}
-                for part in ("network.", "first.", "second.")
+                for part in ("vocabulary.", "network.", "first.", "second.")
             )
-            return cls(FirstPass(stored["vocabulary"], network, Forest(**first)), Forest(**second))
+            return cls(FirstPass(Vocabulary(**vocabulary), network, Forest(**first)), Forest(**second))
+
+
+def current_feature_names() -> list[str]:
+    """As the code gives them for a sample page, so that the list cannot fall out of step with it."""
+    tree = parse_html("<p>sample")
+    blocks = cut_blocks(tree.css("body")[0])
+    assert blocks
+    return feature_names(describe(blocks, read_hints(tree, "")))
 
 
 @cache

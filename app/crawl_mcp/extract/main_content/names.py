@@ -60,6 +60,25 @@ def look_up(vocabulary: Ints, stems: Ints) -> Ints:
     return np.where(vocabulary[place] == stems, place + 1, 0)
 
 
+class WordGroups:
+    """Named lists of words to look for in boxes' names. A word that is listed twice counts for its first group."""
+
+    def __init__(self, **groups: str) -> None:
+        self._groups = list(groups)
+        stems, group = stems_of(list(groups.values()))
+        self._stems, first = np.unique(stems, return_index=True)
+        self._bits = np.append(0, 1 << group[first])
+
+    def bit(self, group: str) -> int:
+        return 1 << self._groups.index(group)
+
+    def bits(self, names: Names) -> Ints:
+        """For each box, one bit for each group that its names touch."""
+        bits = np.zeros(len(names.style), np.int64)
+        np.bitwise_or.at(bits, names.stem_box, self._bits[look_up(self._stems, names.stems)])
+        return bits
+
+
 # Words of like meaning share what is learned about them, so that a rare one borrows from the rest.
 THEMES = (
     "nav navbar navigation menu menubar submenu megamenu dropdown topbar toolbar subnav mainnav navi topnav",
@@ -95,13 +114,4 @@ THEMES = (
     "carousel slider slide swiper slick",
     "doc docs documentation code highlight api reference footnote",
 )
-_stems, _themes = stems_of(list(THEMES))
-_THEMED_STEMS, _first = np.unique(_stems, return_index=True)
-_THEME_BITS = np.append(0, 1 << _themes[_first])
-
-
-def theme_bits(names: Names) -> Ints:
-    """For each box, one bit for each theme that its names touch."""
-    bits = np.zeros(len(names.style), np.int64)
-    np.bitwise_or.at(bits, names.stem_box, _THEME_BITS[look_up(_THEMED_STEMS, names.stems)])
-    return bits
+THEME_WORDS = WordGroups(**{theme.split()[0]: theme for theme in THEMES})

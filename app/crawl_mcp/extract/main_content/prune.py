@@ -1,10 +1,14 @@
 """From a choice of blocks to the nodes that the writer leaves out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from crawl_mcp.extract.main_content import tags
 from crawl_mcp.extract.main_content.arrays import Flags, nearest, running
 from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.markdown.nodes import create
+from crawl_mcp.extract.markdown.structure import POST_RULE_CLASS
 
 _PICTURES = tags.tag_set("img hr embed")
 _CAPTION_BLOCKS = 3
@@ -42,3 +46,15 @@ def nodes_to_skip(blocks: Blocks, keep: Flags) -> set[int]:
 
     goes = (nodes.count_within(dropped) > 0) & (nodes.count_within(kept) == 0)
     return set(nodes.mem_id[goes & ~goes[nodes.parent]].tolist())
+
+
+def separate_posts(blocks: Blocks, posts: Sequence[int]) -> None:
+    """Puts a rule above each post. Items of a list are set apart already."""
+    for box in posts:
+        node = blocks.nodes.all[blocks.box_node[box]]
+        rule = create(node, "hr", class_name=POST_RULE_CLASS)
+        if node.tag in ("tbody", "tr", "td"):
+            if (cell := node.css_first("td")) is not None and cell.first_child is not None:
+                cell.first_child.insert_before(rule, move=True)
+        elif node.tag != "li":
+            node.insert_before(rule, move=True)

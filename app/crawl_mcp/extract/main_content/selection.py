@@ -1,77 +1,147 @@
-"""Decides which blocks stay: the model's choice, with a second opinion where it is unsure."""
+"""Decides which blocks stay: the model's choice, and then the rules that add to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from crawl_mcp.extract.main_content.arrays import Flags, Floats
 from crawl_mcp.extract.main_content.article import article_blocks
 from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.consent import consent_blocks
+from crawl_mcp.extract.main_content.faq import FAQ_CLASS
 from crawl_mcp.extract.main_content.features import Features, describe
 from crawl_mcp.extract.main_content.hints import Hints
 from crawl_mcp.extract.main_content.keep_rules import (
-    complete_series,
     fill_gaps,
+    keep_inserts,
     keep_leftovers,
-    keep_price,
+    keep_product_facts,
+    keep_summary,
+    keep_tables,
     keep_title,
 )
 from crawl_mcp.extract.main_content.model import Model
 from crawl_mcp.extract.main_content.names import read_names
 from crawl_mcp.extract.main_content.outline import Outline, outline_of
+from crawl_mcp.extract.main_content.region import Region, region_of
+from crawl_mcp.extract.main_content.series import complete_series, find_items, keep_cards, keep_item_facts
+from crawl_mcp.extract.main_content.threads import keep_posts
+from crawl_mcp.extract.markdown.fields import OPTIONS_CLASS
 
 # A larger page is a book or a data dump, unlike any that the model has seen.
 _MAX_MODEL_BLOCKS = 10_000
 _MAX_MODEL_NODES = 150_000
 _SMALL_PAGE_SIZE = 600
 _PLAIN_PAGE_STYLES = 4
-_UNSURE_F1 = 0.5
-_SECOND_OPINION_ODDS = 2.5
 # Dropping the answer is worse than keeping a menu, so doubt lowers the bar further than F1 alone would.
 _LENIENCE = 1.4
 # A short story that is plain to see must not be buried under many doubtful teasers.
 _MIN_SHARE_OF_BEST = 0.3
+_MAX_EXPECTED_LOSS = 0.05
+_MIN_PROBABILITY = 0.1
+_MIN_COPY_SIZE = 40
 
 
-def choose_main(blocks: Blocks, hints: Hints, model: Model) -> Flags:
+@dataclass(frozen=True, slots=True)
+class Choice:
+    keep: Flags
+    posts: Sequence[int] = ()  # the boxes of a thread's posts
+
+
+def choose_main(blocks: Blocks, hints: Hints, model: Model) -> Choice:
     if _is_huge(blocks):
-        size = np.bincount(blocks.text_block, [len(text) for text in blocks.texts]).astype(float)
-        return _or_all(~outline_of(blocks, read_names(blocks), size).is_boilerplate)
+        return Choice(~_plain_outline(blocks).is_boilerplate)
     page = describe(blocks, hints)
     return _choose(blocks, hints, page, model.probabilities(page))
 
 
-def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats) -> Flags:
+def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats) -> Choice:
     outline = outline_of(blocks, page.names, page.size)
+    is_consent = consent_blocks(outline, hints.title)
+    probabilities = probabilities * ~is_consent
     if _is_plain(page, outline):
         keep = _plain_choice(page, outline, probabilities)
     else:
-        expected_f1 = _best_expected_f1(probabilities, page.size)
-        if expected_f1 < _UNSURE_F1 and (article := article_blocks(blocks)).any():
-            # Its silence counts for nothing: it sees only one post of a thread, and no listing.
-            backing = np.where(article, _SECOND_OPINION_ODDS, 1)
-            probabilities = probabilities * backing / (probabilities * backing + 1 - probabilities)
-            expected_f1 = _best_expected_f1(probabilities, page.size)
-        # A block raises the expected F1 just when its probability is above half of that figure.
-        keep = probabilities > max(expected_f1**_LENIENCE / 2, _MIN_SHARE_OF_BEST * probabilities.max())
+        keep = _likely_blocks(page, probabilities)
     if not keep.any():
         keep = _or_all(~outline.is_boilerplate)
-    if not hints.is_article:
-        keep_price(keep, page, outline, blocks)
+    region, items = region_of(keep, page, outline), find_items(page)
+    posts = keep_posts(keep, page, outline, is_forum=hints.is_forum)
+    if not len(posts):
+        keep |= _doubtful_blocks(page, outline, region, hints, probabilities)
+        keep_inserts(keep, page, outline, region)
+        keep_item_facts(keep, page, outline, items, region)
+        keep_summary(keep, page, outline)
+    _drop_copies(keep, page, outline, probabilities)
+    if not hints.is_article and not len(posts):
+        keep_product_facts(keep, page, outline, blocks.holding(OPTIONS_CLASS))
+        keep_tables(keep, outline)
+        keep_cards(keep, page, outline, items, region)
         keep_leftovers(keep, page, outline)
-    complete_series(keep, page, outline)
+    if hints.faq_scripts:
+        keep |= blocks.holding(FAQ_CLASS)
+    complete_series(keep, page, outline, items)
     fill_gaps(keep, page, outline, probabilities)
     keep_title(keep, page, outline)
+    return Choice(keep & ~is_consent, posts.tolist())
+
+
+def _likely_blocks(page: Features, probabilities: Floats) -> Flags:
+    expected_f1 = _best_expected_f1(probabilities, page.size)
+    # A block raises the expected F1 just when its probability is above half of that figure.
+    keep: Flags = probabilities > max(expected_f1**_LENIENCE / 2, _MIN_SHARE_OF_BEST * probabilities.max())
     return keep
 
 
-def choose_article(blocks: Blocks, hints: Hints, model: Model) -> Flags:
-    keep = article_blocks(blocks)
+def _doubtful_blocks(
+    page: Features, outline: Outline, region: Region, hints: Hints, probabilities: Floats
+) -> Flags:
+    """The likeliest blocks, until the content expected in the rest is a small share of the whole."""
+    allowed = ~outline.is_boilerplate & ~outline.is_named_boilerplate
+    if hints.is_story:
+        allowed &= (region.body | region.amid) & ~outline.named("comment")
+    order = probabilities.argsort(kind="stable")
+    expected = (probabilities * page.size * allowed)[order].cumsum()
+    bar = probabilities[order[expected.searchsorted(_MAX_EXPECTED_LOSS * expected[-1])]]
+    # A label that every card repeats is not worth the doubt, but two cards may have the same price.
+    allowed &= (page.row("is_repeat") == 0) | (page.row("digit_share") > 0)
+    doubtful: Flags = allowed & (probabilities >= max(bar, _MIN_PROBABILITY))
+    return doubtful
+
+
+def _drop_copies(keep: Flags, page: Features, outline: Outline, probabilities: Floats) -> None:
+    """Carousels and responsive layouts hold the same sentence several times. The model knows a real refrain."""
+    seen = set()
+    for block in (
+        (keep & (page.row("copies") > 0) & (page.size > _MIN_COPY_SIZE) & ~outline.is_structured)
+        .nonzero()[0]
+        .tolist()
+    ):
+        text = outline.blocks.text(block, block + 1)
+        keep[block] = text not in seen or probabilities[block] > 0.5
+        seen.add(text)
+
+
+def choose_article(blocks: Blocks, hints: Hints, model: Model) -> Choice:
+    keep = article_blocks(blocks) & (allowed := all_but_consent(blocks, hints))
     if not keep.any() or _is_huge(blocks):
         return choose_main(blocks, hints, model)
     page = describe(blocks, hints)
     outline = outline_of(blocks, page.names, page.size)
+    keep_inserts(keep, page, outline, region_of(keep, page, outline))
     fill_gaps(keep, page, outline, np.ones(len(keep)))
     keep_title(keep, page, outline)
-    return keep
+    return Choice(keep & allowed)
+
+
+def all_but_consent(blocks: Blocks, hints: Hints) -> Flags:
+    return ~consent_blocks(_plain_outline(blocks), hints.title)
+
+
+def _plain_outline(blocks: Blocks) -> Outline:
+    size = np.bincount(blocks.text_block, [len(text) for text in blocks.texts]).astype(float)
+    return outline_of(blocks, read_names(blocks), size)
 
 
 def _is_huge(blocks: Blocks) -> bool:

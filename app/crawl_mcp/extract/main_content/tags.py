@@ -29,6 +29,7 @@ def tag_set(names: str) -> Flags:
 
 
 HEADINGS = tag_set("h1 h2 h3 h4 h5 h6")
+CONTENT = tag_set("main article")
 BREAKS = HEADINGS | tag_set(
     "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption "
     "figure footer form header hgroup hr legend li main menu nav noscript ol p pre section summary table "

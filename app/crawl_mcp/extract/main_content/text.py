@@ -9,7 +9,11 @@ from crawl_mcp.extract.main_content.arrays import Floats, Ints, nearest, running
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.hints import Hints
 
-KINDS = 14
+KIND_NAMES = (
+    *("letter", "space", "ideograph", "capital", "digit", "stop", "exclamation"),
+    *("comma", "colon", "divider", "money", "rights_sign", "quote", "arrow"),
+)
+KINDS = len(KIND_NAMES)
 _LETTER, _SPACE, _WIDE, _CAPITAL, _DIGIT, _STOP, _EXCLAMATION = range(7)
 _COMMA, _COLON, _DIVIDER, _MONEY, _RIGHTS, _QUOTE, _MORE = range(7, KINDS)
 _KIND = np.full(0x10000, _LETTER, np.uint8)

@@ -199,10 +199,12 @@ def _resolve_screen_reader_text(node: LexborNode) -> None:
         return
     text = node.text()
     if len(text) < _MAX_NOTICE_CHARS and _DIGIT.search(text):
-        for twin in (neighbour(node, before=False), neighbour(node, before=True)):
-            if twin is not None and attribute(twin, "aria-hidden") == "true":
-                remove(twin)
-                return
+        sides = (neighbour(node, before=False), neighbour(node, before=True))
+        twins = [side for side in sides if side is not None and attribute(side, "aria-hidden") == "true"]
+        if twins:
+            # Between an old price and a new one, it repeats the one with the same digits.
+            remove(max(twins, key=lambda twin: _DIGIT.findall(twin.text()) == _DIGIT.findall(text)))
+            return
     if not _is_only_label(node, text):
         leave_gap(node)
 

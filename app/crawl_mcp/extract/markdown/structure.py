@@ -16,6 +16,7 @@ from crawl_mcp.extract.markdown.nodes import HEADINGS, attribute, classes, integ
 from crawl_mcp.extract.markdown.tables import Cell, Table
 
 Closer = Callable[[], None]
+POST_RULE_CLASS = "post-separator"
 
 # Deeper containers are written as plain blocks, as each level adds to every line within it.
 _MAX_NESTING = 24
@@ -152,7 +153,9 @@ class Structure:
 
     def _rule(self, node: LexborNode, attributes: Attributes) -> None:
         blocks, rule = self._flow.blocks, CONVERTER.element("hr", "")
-        if blocks and blocks[-1] != rule and not self._nesting:
+        # Old forums put their posts in layout tables, where other rules are only decoration.
+        parts_posts = bool(self._tables) and attributes.get("class") == POST_RULE_CLASS
+        if blocks[-1:] != [rule] and (parts_posts or (blocks and not self._nesting)):
             blocks.append(rule)
 
     def _quote(self, node: LexborNode, attributes: Attributes) -> Closer | None:

@@ -119,7 +119,7 @@ def _cell_text(cell: Cell) -> str:
             opening, *code, _ = block.split("\n")
             lines += [CONVERTER.element("code", line.strip()) for line in code if line.strip()]
             lines[-1] += ANCHOR * opening.count(ANCHOR)
-        else:
+        elif block != "---":
             lines += [_LINE_MARKUP.sub("", line.strip()) for line in block.split("\n") if line]
     return "<br>".join(lines).replace("|", r"\|")
 

@@ -3,6 +3,7 @@
 from yarl import URL
 
 from crawl_mcp.models import ReadRequest
+from crawl_mcp.net.guard import is_intranet_host
 
 _ARCHIVE = "https://web.archive.org/web/"
 _MAX_ARCHIVED_URL_CHARS = 500
@@ -47,9 +48,9 @@ def for_unfinished_page(request: ReadRequest) -> str:
 def archived_copy(request: ReadRequest) -> str | None:
     """A sentence that names a dead link's address in the Internet Archive, which is not contacted."""
     url = request.url.partition("#")[0]
-    # The address of a page that needs credentials is not for a third party to see.
-    if not request.identity.is_anonymous or len(url) > _MAX_ARCHIVED_URL_CHARS:
-        return None
-    if URL(url, encoded=True).host == URL(_ARCHIVE).host:
+    host = URL(url, encoded=True).raw_host or ""
+    # A caller that followed the advice would show a private page's address to a third party.
+    is_private = not request.identity.is_anonymous or is_intranet_host(host)
+    if is_private or len(url) > _MAX_ARCHIVED_URL_CHARS or host == URL(_ARCHIVE).host:
         return None
     return f"The Internet Archive may have a copy: {_ARCHIVE}{url}"

@@ -91,9 +91,15 @@ def _may_pass_in_browser(fast: Page, error: CrawlError, request: ReadRequest) ->
     if error.code is ErrorCode.LOGIN_WALL:
         # The session's token may be in local storage, which only scripts read.
         return request.session is not None and (fast.status == 401 or _signals(fast).scripted)
-    # An app's shell may come with its host's 404 status, or hold an error text until its scripts run.
-    if error.code in _ERROR_PAGES or fast.status == 404:
-        return _signals(fast).placeholder
+    signals = _signals(fast)
+    # An app's shell may hold an error text that its scripts or style sheets hide.
+    if error.code in _ERROR_PAGES:
+        is_thin = signals.scripted and signals.prose_chars < DEFAULT_MIN_CONTENT_LENGTH
+        return signals.placeholder or is_thin
+    # Static hosts answer 404 for an app's routes, with its shell or a script that leads to it.
+    if fast.status == 404:
+        is_blank = signals.scripted and not (signals.prose_chars or signals.label_chars)
+        return (signals.placeholder or is_blank) and not signals.notice
     return error.code is ErrorCode.CONSENT_WALL or was_refused(fast)
 
 

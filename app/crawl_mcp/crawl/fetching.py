@@ -1,5 +1,7 @@
 """Reads a page over plain HTTP: conditional requests, meta refreshes, and pages that only wrap a document."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 import structlog
@@ -10,6 +12,7 @@ from crawl_mcp.cache.pages import CachePolicy, StoredPage, fingerprint_of
 from crawl_mcp.crawl.page_builder import LoadedPage, PageBuilder
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.extract.document import is_slow_to_read
 from crawl_mcp.models import ExtractOptions, Page, ReadRequest, Response, Signals
 from crawl_mcp.net.client import Gate, HttpClient, Visit
 from crawl_mcp.sessions.service import Sessions
@@ -17,6 +20,7 @@ from crawl_mcp.sessions.session import Session
 from crawl_mcp.urls import loggable
 
 _REFUSING_PAGES = (ErrorCode.BOT_WALL, ErrorCode.ACCESS_DENIED)
+_MAX_WRAPPER_HOPS = 3
 
 log = structlog.get_logger()
 
@@ -42,17 +46,34 @@ class PageFetcher:
         self._builder = builder
 
     async def fetch(self, load: Load) -> LoadedPage:
-        request = load.request
         try:
-            async with (
-                self._sessions.open(request.session) as session,
-                self._http.visit(
-                    load.url, load.deadline, request.headers, load.gate, session.cookies
-                ) as visit,
-            ):
-                return await _Fetch(load, visit, session, self._builder).run()
+            async with self._open(load) as fetch:
+                return await fetch.run()
         except CrawlError as error:
-            return LoadedPage(Page(request.url, method="fast_extract", error=error))
+            return LoadedPage(Page(load.request.url, method="fast_extract", error=error))
+
+    async def unwrap(self, load: Load, rendered: LoadedPage) -> LoadedPage:
+        """The document that a rendered page only displays, or that page if it has content of its own."""
+        if not (wrapped_url := wrapped_url_of(rendered.page, load.request)):
+            return rendered
+        async with self._open(replace(load, stored=None)) as fetch:
+            return await fetch.unwrap(rendered, wrapped_url)
+
+    @asynccontextmanager
+    async def _open(self, load: Load) -> AsyncIterator["_Fetch"]:
+        async with (
+            self._sessions.open(load.request.session) as session,
+            self._http.visit(
+                load.url, load.deadline, load.request.headers, load.gate, session.cookies
+            ) as visit,
+        ):
+            yield _Fetch(load, visit, session, self._builder)
+
+
+def wrapped_url_of(page: Page, request: ReadRequest) -> str | None:
+    is_readable = not page.error or page.error.code is ErrorCode.EMPTY_PAGE
+    signals = page.document and page.document.signals
+    return signals.wrapped_url if signals and is_readable and not request.extract.selector else None
 
 
 class _Fetch:
@@ -76,9 +97,9 @@ class _Fetch:
                 return loaded
             if signals.refresh_url:
                 log.debug("following_meta_refresh", url=loggable(response.url))
-                url = self._visit.redirect(response, signals.refresh_url)
-            elif signals.wrapped_url and not self._load.request.extract.selector:
-                return await self._unwrap(loaded, response, signals.wrapped_url)
+                url = self._visit.redirect(response.url, signals.refresh_url)
+            elif wrapped_url := wrapped_url_of(page, self._load.request):
+                return await self.unwrap(loaded, wrapped_url)
             else:
                 return loaded
 
@@ -90,24 +111,35 @@ class _Fetch:
             return second, await self._page_from(second)
         return response, loaded
 
-    async def _unwrap(self, wrapper: LoadedPage, response: Response, wrapped_url: str) -> LoadedPage:
+    async def unwrap(self, wrapper: LoadedPage, wrapped_url: str) -> LoadedPage:
         """The document that a page only displays, or that page, marked as incomplete, if it cannot be read."""
-        log.debug("following_wrapped_document", url=loggable(response.url))
+        assert wrapper.page.document and wrapper.page.final_url
+        log.debug("following_wrapped_document", url=loggable(wrapper.page.final_url))
         try:
-            _, inner = await self._get(self._visit.redirect(response, wrapped_url))
-            error = inner.page.error
+            inner = await self._get_wrapped(wrapper.page.final_url, wrapped_url)
+            error = inner and inner.page.error
         except CrawlError as failure:
-            error = failure
-        else:
-            # HTML in place of the file is a download page or an error message.
-            if not error and inner.page.document and not inner.page.document.signals:
-                return inner
-        if not (document := wrapper.page.document):
-            return wrapper
+            inner, error = None, failure
+        # HTML in place of the file is a download page or an error message.
+        if inner and not error and inner.page.document and not inner.page.document.signals:
+            return inner
         missing = f"The document that this page displays could not be read. {error or ''}".strip()
+        document = replace(wrapper.page.document, incomplete=missing)
         # With no fingerprint, an unchanged wrapper cannot keep the next read from trying again.
-        page = replace(wrapper.page, document=replace(document, incomplete=missing), fingerprint=None)
+        page = replace(wrapper.page, document=document, fingerprint=None)
         return LoadedPage(page, CachePolicy(paging_only=True))
+
+    async def _get_wrapped(self, page_url: str, reference: str) -> LoadedPage | None:
+        """An API viewer may name its description by way of a script and a configuration file."""
+        for _ in range(_MAX_WRAPPER_HOPS):
+            response = await self._visit.get(self._visit.redirect(page_url, reference))
+            if response.status != 200 or is_slow_to_read(response):
+                return await self._page_from(response)
+            found = await self._builder.follow_reference(response, page_url)
+            if not isinstance(found, str):
+                return await self._page_from(found) if found else None
+            reference = found
+        return None
 
     async def _page_from(self, response: Response) -> LoadedPage:
         response = self._session.redact(response)

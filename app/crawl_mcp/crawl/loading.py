@@ -7,7 +7,7 @@ from cachetools import TTLCache
 
 from crawl_mcp.browser.renderer import Renderer
 from crawl_mcp.crawl.fallback import better_of, reason_to_render, was_refused
-from crawl_mcp.crawl.fetching import Load, PageFetcher
+from crawl_mcp.crawl.fetching import Load, PageFetcher, wrapped_url_of
 from crawl_mcp.crawl.page_builder import LoadedPage, PageBuilder
 from crawl_mcp.errors import CrawlError, NotAWebPageError
 from crawl_mcp.models import Identity, Method, Page, Response
@@ -51,7 +51,8 @@ class PageLoader:
         if not load.gate and (page := await self._read_site_api(load)):
             return LoadedPage(page)
         if not request.prefer_fast or request.wait_for:
-            return await self._render(load, "browser", "the caller asked") or await self._fetcher.fetch(load)
+            browsed = await self._render(load, "browser", "the caller asked")
+            return await (self._fetcher.unwrap(load, browsed) if browsed else self._fetcher.fetch(load))
         if request.may_render and self._refusals.get(_visitor(load), 0) >= REFUSALS_TO_REMEMBER:
             return await self._load_from_refusing_site(load)
 
@@ -65,7 +66,10 @@ class PageLoader:
             return plain
         if was_refused(plain.page) and not browsed.page.error:
             self._refusals[_visitor(load)] = self._refusals.get(_visitor(load), 0) + 1
-        return better_of(plain, browsed, reason)
+        loaded = better_of(plain, browsed, reason)
+        # A document that the plain HTML named has been tried already.
+        is_new = wrapped_url_of(loaded.page, request) != wrapped_url_of(plain.page, request)
+        return await self._fetcher.unwrap(load, loaded) if is_new else loaded
 
     async def _read_site_api(self, load: Load) -> Page | None:
         async def build(response: Response) -> Page:
@@ -79,7 +83,8 @@ class PageLoader:
             return await self._fetcher.fetch(load)
         if was_refused(browsed.page) or browsed.page.status is None:
             self._refusals.pop(_visitor(load), None)
-        return replace(browsed, page=replace(browsed.page, fallback_reason=_REFUSED_RECENTLY))
+        page = replace(browsed.page, fallback_reason=_REFUSED_RECENTLY)
+        return await self._fetcher.unwrap(load, replace(browsed, page=page))
 
     async def _render(self, load: Load, method: Method, reason: str) -> LoadedPage | None:
         """None for a download or a file, which only plain HTTP can read."""

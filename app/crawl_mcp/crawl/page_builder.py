@@ -56,6 +56,12 @@ class PageBuilder:
         )
         return LoadedPage(page, CachePolicy.of(response), response.unfinished)
 
+    async def follow_reference(self, response: Response, page_url: str) -> str | Response | None:
+        """Reads a file that an API viewer's page names: see `viewer.follow_reference`."""
+        from crawl_mcp.extract.formats.openapi.viewer import follow_reference
+
+        return await self._workers.run(follow_reference, response, page_url)
+
     async def _extract(self, request: ReadRequest, response: Response) -> Document:
         run = self._workers.run_heavy if is_slow_to_read(response) else self._workers.run
         document = await run(page_records if request.extract.records else extract, response, request.extract)

@@ -5,6 +5,7 @@ from http import HTTPStatus
 
 from crawl_mcp.crawl import advice
 from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.extract.notice_phrases import text_notice
 from crawl_mcp.models import (
     DEFAULT_MIN_CONTENT_LENGTH,
     Document,
@@ -46,8 +47,9 @@ def failure_of(request: ReadRequest, response: Response, document: Document | No
     asked_for_range = any(name.lower() == "range" for name, _ in request.headers)
     if not asked_for_range and (partial := partial_content_error(response)):
         return partial
-    if signals.notice:
-        return _notice_error(request, response, signals.notice)
+    is_text = document and not document.signals and response.media_type == "text/plain"
+    if notice := (text_notice(document.markdown) if document and is_text else signals.notice):
+        return _notice_error(request, response, notice)
     return _missing_content_error(request, response, document, signals)
 
 

@@ -1,35 +1,48 @@
-"""Reads from a page's markup whether it is a shell, a wall or a forwarding page."""
+"""Reads from a page's markup whether it is a shell, a wall, an error message or a pointer to another page."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_mcp.extract.formats.openapi.viewer import description_url
+from crawl_mcp.extract.frames import wrapped_pdf_url
 from crawl_mcp.extract.links import base_url
+from crawl_mcp.extract.notices import read_notice
+from crawl_mcp.extract.page_text import (
+    AMPLE_PROSE_CHARS,
+    PageText,
+    enclosing,
+    is_boilerplate,
+    page_text,
+    text_under,
+)
 from crawl_mcp.models import Signals
 from crawl_mcp.urls import resolve_link
 
-# A page with this much prose is the real thing, whatever else it holds. Counting stops here.
-AMPLE_PROSE_CHARS = 1500
+__all__ = ["AMPLE_PROSE_CHARS", "read_signals"]
+
+# A bot check or a login page has less prose than this.
 _WALL_CHARS = 700
 _MAX_REFRESH_DELAY_S = 5
-# A text this long is a sentence or a headline wherever it stands, not an item of a menu.
-_SENTENCE_BYTES = 40
-_LONGEST_MENU_CHARS = 3000
 _MENU_LINKS = 10
+_MAX_FRAMES = 30
 
-_HOLDS_PROSE = frozenset({"p", "pre", "td", "dd", "blockquote", "h1", "h2", "h3", "article", "main"})
-_UNSEEN = frozenset(
-    {"script", "style", "noscript", "template", "svg", "head", "iframe", "noframes", "dialog"}
-)
-_NOT_PROSE = _UNSEEN | {"nav", "footer", "aside", "button", "select", "label", "textarea"}
-_FURNITURE = re.compile(
-    r"(?:nav|navbar|navigation|menu|footer|contentinfo|banner|cookies?|consent)(?![a-z0-9])"
-)
+# Elements that apps draw themselves into.
 _MOUNTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, #main, #content, #swagger-ui, "
     "app-root, main, [role=main], [ng-app], [ng-view], [ui-view], [data-reactroot], router-view, redoc"
+)
+_FRAMES = (
+    "frame[src], iframe[srcdoc], template[shadowrootmode], "
+    "iframe[src]:not([hidden]):not([width='0']):not([width='1']):not([style*=none])"
+)
+# Frames that a browser would find no text of the article in.
+_WIDGET_SOURCE = re.compile(
+    r"^\s*(?:#|$)|\.pdf\b|/embed/?(?:[#?]|$)|(?<![a-z])(?:ads?|maps?|form|like|share)(?![a-z])"
+    r"|video|audio|player|podcast|advert|banner|comment|newsletter|subscri|signup|login|widget|captcha",
+    re.I,
 )
 _RUNS_CODE = "script:not([type*=json i]):not([type*=template i]), body[onload]"
 _LOADING = re.compile(
@@ -77,116 +90,82 @@ _REFRESH = re.compile(
 )
 
 
-@dataclass(slots=True)
-class _Text:
-    pieces: list[str] = field(default_factory=list)
-    prose_chars: int = 0
-    label_chars: int = 0
-    link_chars: int = 0  # the part of the labels that are links
-
-    def add(self, piece: str, within: str) -> None:
-        self.pieces.append(piece)
-        # Bytes, because a CJK character says as much as a few letters.
-        if within in _HOLDS_PROSE or len(piece.encode()) >= _SENTENCE_BYTES:
-            self.prose_chars += len(piece)
-        else:
-            self.label_chars += len(piece)
-            self.link_chars += len(piece) if within == "a" else 0
-
-
 def read_signals(tree: LexborHTMLParser, url: str, title: str) -> Signals:
     """Call it before anything is removed from the tree."""
-    text = _page_text(tree)
+    text = page_text(tree)
     runs_code = tree.css_first(_RUNS_CODE) is not None
-    refresh_url = _refresh_url(tree, url)
-    if text.prose_chars >= AMPLE_PROSE_CHARS:
-        scripted = runs_code or _has_own_frame(tree, url)
-        return Signals(text.prose_chars, text.label_chars, scripted, refresh_url=refresh_url)
-
-    framed = _has_own_frame(tree, url)
-    sparse = text.prose_chars < _WALL_CHARS
-    return Signals(
+    own_frames = _own_frames(tree, url)
+    scripted = runs_code or bool(own_frames)
+    signals = Signals(
         text.prose_chars,
         text.label_chars,
-        scripted=runs_code or framed,
-        placeholder=(runs_code or framed) and _is_placeholder(tree, text),
-        unfilled=framed or (runs_code and _has_unfilled_element(tree, text)),
+        scripted,
+        notice=read_notice(tree, url, text),
+        refresh_url=_refresh_url(tree, url),
+    )
+    if text.prose_chars >= AMPLE_PROSE_CHARS:
+        return replace(signals, unfilled=any(map(_is_part_of_article, own_frames[:_MAX_FRAMES])))
+
+    sparse = text.prose_chars < _WALL_CHARS
+    return replace(
+        signals,
+        placeholder=scripted and _is_placeholder(tree, text),
+        unfilled=bool(own_frames) or (runs_code and _has_unfilled_element(tree, text)),
         challenge=sparse and _is_challenge(tree, [title, *text.pieces]),
         login=sparse and _is_login(tree, url, title, text),
-        refresh_url=refresh_url,
+        wrapped_url=_wrapped_url(tree, url) if sparse else None,
     )
 
 
-def _page_text(tree: LexborHTMLParser) -> _Text:
-    # Most pages settle the matter in their main element, which saves the walk through their menus.
-    if (main := tree.css_first("main")) and (text := _text_under(main)).prose_chars >= AMPLE_PROSE_CHARS:
-        return text
-    return _text_under(tree.body) if tree.body else _Text()
+def _wrapped_url(tree: LexborHTMLParser, url: str) -> str | None:
+    return wrapped_pdf_url(tree, url) or description_url(tree, base_url(tree, url))
 
 
-def _text_under(root: LexborNode) -> _Text:
-    text = _Text()
-    # Each node goes with the nearest tag around it that says what a short text there is.
-    stack = [(root.first_child, "")]
-    while stack and text.prose_chars < AMPLE_PROSE_CHARS:
-        node, within = stack.pop()
-        if node is None:
-            continue
-        stack.append((node.next, within))
-        if node.is_text_node:
-            if piece := " ".join((node.text_content or "").split()):
-                text.add(piece, within)
-        elif node.is_element_node and not _is_furniture(node):
-            tag = node.tag or ""
-            stack.append((node.first_child, tag if tag == "a" or tag in _HOLDS_PROSE else within))
-    # So many short texts are a listing's data, not a menu.
-    text.prose_chars += max(0, text.label_chars - _LONGEST_MENU_CHARS)
-    return text
-
-
-def _is_furniture(node: LexborNode) -> bool:
-    if node.tag in _NOT_PROSE:
-        return True
-    attributes = node.attrs
-    names = f"{attributes.sget('role')} {attributes.sget('id')} {attributes.sget('class')}".lower()
-    # Wrappers of a whole page carry classes such as `has-nav`.
-    return bool(node.tag == "header" or _FURNITURE.search(names)) and not node.css_first("main, article, h1")
-
-
-def _is_placeholder(tree: LexborHTMLParser, text: _Text) -> bool:
-    stand_ins = [
+def _is_placeholder(tree: LexborHTMLParser, text: PageText) -> bool:
+    placeholders = [
         piece
         for piece in text.pieces
         if _LOADING.fullmatch(piece)
         or _UNFILLED_TEMPLATE.fullmatch(piece)
         or (len(piece) < 200 and _NEEDS_SCRIPTS.search(piece))
     ]
-    real_chars = text.prose_chars - sum(map(len, stand_ins))
-    if stand_ins and real_chars + text.label_chars - text.link_chars < 200:
+    real_chars = text.prose_chars - sum(map(len, placeholders))
+    if placeholders and real_chars + text.label_chars - text.link_chars < 200:
         return True
     if not text.pieces and len(tree.css("nav a, header a, footer a")) >= _MENU_LINKS:
         return True
     mounts = tree.css(_MOUNTS)
-    return bool(mounts) and real_chars < _WALL_CHARS and all(map(_is_vacant, mounts))
+    return bool(mounts) and real_chars < _WALL_CHARS and all(map(_is_empty_mount, mounts))
 
 
-def _is_vacant(mount: LexborNode) -> bool:
-    pieces = _text_under(mount).pieces
+def _is_empty_mount(mount: LexborNode) -> bool:
+    pieces = text_under(mount).pieces
     return all(map(_LOADING.fullmatch, pieces)) and not mount.css_first("img[alt]:not([alt=''])")
 
 
-def _has_own_frame(tree: LexborHTMLParser, url: str) -> bool:
-    """Frames from other hosts are nearly always adverts, players and widgets."""
-    if tree.css_first("frame[src], iframe[srcdoc], template[shadowrootmode]"):
-        return True
-    for frame in tree.css("iframe[src]:not([hidden]):not([width='0']):not([width='1']):not([style*=none])"):
-        target = resolve_link(url, frame.attrs.sget("src"))
-        if target and urlsplit(target).netloc == urlsplit(url).netloc:
+def _own_frames(tree: LexborHTMLParser, url: str) -> list[LexborNode]:
+    """Frames and shadow roots of the page's own site. Those from other hosts are nearly always adverts and players."""
+
+    def is_own(frame: LexborNode) -> bool:
+        if frame.tag != "iframe" or "srcdoc" in frame.attrs:
             return True
-    return False
+        target = resolve_link(url, frame.attrs.sget("src"))
+        return target is not None and urlsplit(target).netloc == urlsplit(url).netloc
+
+    return list(filter(is_own, tree.css(_FRAMES)))
 
 
-def _has_unfilled_element(tree: LexborHTMLParser, text: _Text) -> bool:
+def _is_part_of_article(frame: LexborNode) -> bool:
+    """Whether a frame holds something that the text around it refers to, such as a code sample."""
+    source = frame.attrs.sget("src")
+    if frame.tag != "iframe" or "srcdoc" in frame.attrs or _WIDGET_SOURCE.search(source):
+        return False
+    around = enclosing(frame)
+    is_margin = any(node.tag == "noscript" or is_boilerplate(node) for node in around)
+    return not is_margin and any(node.tag in ("article", "main", "figure") for node in around)
+
+
+def _has_unfilled_element(tree: LexborHTMLParser, text: PageText) -> bool:
     if any(map(_LOADING.fullmatch, text.pieces)):
         return True
     if any(not mount.text().strip() for mount in tree.css(_MOUNTS)):
@@ -205,7 +184,7 @@ def _is_challenge(tree: LexborHTMLParser, texts: list[str]) -> bool:
     return any(map(_CHALLENGE_TEXT.search, texts)) and not tree.css_first("textarea:not([name*=captcha])")
 
 
-def _is_login(tree: LexborHTMLParser, url: str, title: str, text: _Text) -> bool:
+def _is_login(tree: LexborHTMLParser, url: str, title: str, text: PageText) -> bool:
     if text.prose_chars < 200 and text.label_chars < 200 and any(map(_ASKS_TO_SIGN_IN.search, text.pieces)):
         return True
     headings = [heading.text() for heading in tree.css("h1")]

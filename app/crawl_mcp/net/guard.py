@@ -48,6 +48,18 @@ def parse_literal(host: str) -> Address | None:
         return None
 
 
+def is_intranet_host(host: str) -> bool:
+    """Whether a host's spelling alone shows that it is another machine of a private network."""
+    if address := parse_literal(host):
+        return not (is_public(address) or address.is_loopback)
+    return _is_local_name(host) and host != "localhost"
+
+
+def _is_local_name(host: str) -> bool:
+    name = host.lower().rstrip(".")
+    return name.endswith(_LOCAL_SUFFIXES) or not _DOTTED_NAME.fullmatch(name)
+
+
 class AddressGuard:
     def __init__(self, allow_hosts: Iterable[str] = ()) -> None:
         entries = [parse_allow_entry(entry) for entry in allow_hosts]
@@ -71,8 +83,7 @@ class AddressGuard:
 
     def check_unresolved(self, host: str) -> None:
         """For a name that someone else will look up: refuse one that can only be local."""
-        name = host.lower().rstrip(".")
-        if not self.opens_name(host) and (name.endswith(_LOCAL_SUFFIXES) or not _DOTTED_NAME.fullmatch(name)):
+        if not self.opens_name(host) and _is_local_name(host):
             raise _refusal(host)
 
     async def resolve(self, host: str) -> list[Address]:

@@ -3,9 +3,12 @@
 from multidict import CIMultiDict
 from yarl import URL
 
+from crawl_mcp import __version__
 from crawl_mcp.net.guard import parse_literal
 
 ROBOTS_AGENT = "crawl-mcp"
+# For APIs, which ask their clients to name themselves.
+APP_USER_AGENT = f"{ROBOTS_AGENT}/{__version__}"
 
 # Many sites refuse or strip down a reply to anything that does not look like a current browser.
 CHROME_VERSION = "156"

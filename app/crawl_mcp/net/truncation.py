@@ -10,21 +10,15 @@ CUT_OFF = "The site's HTML ends in the middle of the page, so the rest is missin
 _CONTENT_RANGE = re.compile(r"bytes[ =]0-(\d{1,15})/(\d{1,15})")
 _DOCUMENT_START = re.compile(rb"<(?:html|body)[\s>]", re.IGNORECASE)
 _DOCUMENT_END = re.compile(rb"</(?:html|body|frameset)\s*>", re.IGNORECASE)
+_FRAMING_HEADERS = ("content-length", "transfer-encoding", "content-encoding")
 # HTML lets a page leave out the end tags of its body and paragraphs, but not of these.
-_MUST_BE_CLOSED = (
-    b"main",
-    b"article",
-    b"section",
-    b"div",
-    b"table",
-    b"ul",
-    b"ol",
-    b"pre",
-    b"script",
-    b"style",
-)
-_ENDS_ON_AN_END_TAG = re.compile(rb"(?:</\w+\s*>|-->)\s*$")
+_MUST_BE_CLOSED = (b"main", b"article", b"section", b"div", b"table", b"ul", b"ol", b"pre")
+_SCRIPT_OR_COMMENT = re.compile(rb"<(?:(script|style)[\s>]|!--).*?(?P<end>(?(1)</\1\s*>|-->)|\Z)", re.DOTALL)
+_ENDS_INSIDE_TAG = re.compile(rb"</?[a-z][^>]*$")
+_ENDS_ON_END_TAG = re.compile(rb"</\w+\s*>$")
 _TAIL_BYTES = 300
+# This runs on the event loop, so a huge page is judged by its end.
+_EXAMINED_BYTES = 1_000_000
 
 
 def partial_content_error(response: Response) -> CrawlError | None:
@@ -42,26 +36,27 @@ def partial_content_error(response: Response) -> CrawlError | None:
 
 def is_cut_off(response: Response) -> bool:
     """Whether HTML stops in mid-page, as when its server crashed or a gateway lost the connection."""
-    body = response.body
-    if response.media_type not in HTML_TYPES or _DOCUMENT_END.search(body, max(0, len(body) - _TAIL_BYTES)):
+    if response.media_type not in HTML_TYPES or _DOCUMENT_END.search(response.body[-_TAIL_BYTES:]):
         return False
-    # A body with a stated length or a last chunk is what the server meant to send, so it takes more evidence.
-    is_framed = any(
-        name in response.headers for name in ("content-length", "transfer-encoding", "content-encoding")
-    )
-    if _DOCUMENT_END.search(body) or (is_framed and not _DOCUMENT_START.search(body)):
+    markup = _SCRIPT_OR_COMMENT.sub(_keep_if_unclosed, response.body[-_EXAMINED_BYTES:].lower())
+    is_document = _DOCUMENT_START.search(response.body, 0, _EXAMINED_BYTES) is not None
+    # A body with a stated end is what the server meant to send, so it takes more evidence.
+    is_framed = any(name in response.headers for name in _FRAMING_HEADERS)
+    if _DOCUMENT_END.search(markup) or (is_framed and not is_document):
         return False
-    lowered = body.lower()
-    unclosed = sum(
-        max(0, _count_opened(lowered, tag) - lowered.count(b"</" + tag)) for tag in _MUST_BE_CLOSED
-    )
-    tail = lowered[-_TAIL_BYTES:]
-    ends_in_tag = re.search(rb"</?[a-z][^>]*$", tail) is not None
-    stops_in_text = not _ENDS_ON_AN_END_TAG.search(tail)
+    tail = markup.rstrip()[-_TAIL_BYTES:]
+    if _ENDS_INSIDE_TAG.search(tail):
+        return True
+    unclosed = sum(max(0, _count_opened(markup, tag) - markup.count(b"</" + tag)) for tag in _MUST_BE_CLOSED)
+    stops_in_text = not _ENDS_ON_END_TAG.search(tail)
     if is_framed:
-        return ends_in_tag or unclosed > (0 if stops_in_text else 1)
-    return ends_in_tag or unclosed > 0 or (stops_in_text and _DOCUMENT_START.search(body) is not None)
+        return unclosed > (0 if stops_in_text else 1)
+    return unclosed > 0 or (stops_in_text and is_document)
 
 
-def _count_opened(lowered: bytes, tag: bytes) -> int:
-    return lowered.count(b"<" + tag + b">") + lowered.count(b"<" + tag + b" ")
+def _keep_if_unclosed(found: re.Match[bytes]) -> bytes:
+    return b"</script>" if found["end"] else b"<script"
+
+
+def _count_opened(markup: bytes, tag: bytes) -> int:
+    return markup.count(b"<" + tag + b">") + markup.count(b"<" + tag + b" ")

@@ -91,7 +91,7 @@ class Visit:
         headers["Content-Type"] = content_type
         return await self._send(Request(url, headers, body), None, as_chrome=False)
 
-    def redirect(self, response: Response, location: str) -> URL:
+    def redirect(self, base: str, location: str) -> URL:
         """Where a redirect leads. Each one counts against the visit's limit."""
         self._redirects += 1
         if self._redirects > MAX_REDIRECTS:
@@ -102,7 +102,7 @@ class Visit:
         # Bytes that are not UTF-8 arrive as surrogates, and have to go back out as they came.
         escaped = "".join(f"%{ord(c) - 0xDC00:02X}" if "\udc80" <= c <= "\udcff" else c for c in location)
         try:
-            return parse_url(resolve_link(response.url, escaped) or "").with_user(None)
+            return parse_url(resolve_link(base, escaped) or "").with_user(None)
         except CrawlError as error:
             raise CrawlError(
                 error.code, f"The site redirected to an address that cannot be read. {error}"
@@ -110,7 +110,7 @@ class Visit:
 
     async def _follow_redirects(self, response: Response, max_bytes: int | None) -> Response:
         while _is_redirect(response):
-            url = self.redirect(response, response.headers["location"])
+            url = self.redirect(response.url, response.headers["location"])
             response = await self._get_with_either_client(url, max_bytes)
         return response
 

@@ -1,0 +1,105 @@
+"""Measures how much a page says outside its menus, controls and other boilerplate."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawl_mcp.extract.markdown.nodes import ancestors
+
+# A page with this much prose is no shell or wall, whatever else it holds. Counting stops here.
+AMPLE_PROSE_CHARS = 1500
+# A text this long is a sentence or a headline wherever it stands, not an item of a menu.
+_SENTENCE_BYTES = 40
+_LONGEST_MENU_CHARS = 3000
+_MAX_ANCESTORS = 40
+
+_PROSE_TAGS = frozenset({"p", "pre", "td", "dd", "blockquote", "h1", "h2", "h3", "article", "main"})
+UNSEEN_TAGS = frozenset({"script", "style", "noscript", "template", "svg", "head", "iframe", "noframes"})
+_BOILERPLATE_TAGS = UNSEEN_TAGS | {
+    "dialog",
+    "nav",
+    "footer",
+    "aside",
+    "button",
+    "select",
+    "label",
+    "textarea",
+}
+_BOILERPLATE_NAME = re.compile(
+    r"(?:nav|navbar|navigation|menu|footer|contentinfo|banner|cookies?|consent)(?![a-z0-9])"
+)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden"})
+
+
+@dataclass(slots=True)
+class PageText:
+    pieces: list[str] = field(default_factory=list)
+    prose_chars: int = 0
+    label_chars: int = 0  # short texts and links
+    link_chars: int = 0  # the part of the labels that are links
+
+    @property
+    def unlinked_chars(self) -> int:
+        return self.prose_chars + self.label_chars - self.link_chars
+
+    def add(self, piece: str, within: str) -> None:
+        self.pieces.append(piece)
+        # Bytes, because a CJK character says as much as a few letters.
+        if within in _PROSE_TAGS or len(piece.encode()) >= _SENTENCE_BYTES:
+            self.prose_chars += len(piece)
+        else:
+            self.label_chars += len(piece)
+            self.link_chars += len(piece) if within == "a" else 0
+
+
+def is_boilerplate(node: LexborNode) -> bool:
+    if node.tag in _BOILERPLATE_TAGS:
+        return True
+    attributes = node.attrs
+    names = f"{attributes.sget('role')} {attributes.sget('id')} {attributes.sget('class')}".lower()
+    # Wrappers of a whole page carry classes such as `has-nav`.
+    is_named = node.tag == "header" or _BOILERPLATE_NAME.search(names)
+    return bool(is_named) and not node.css_first("main, article, h1")
+
+
+def is_hidden(node: LexborNode) -> bool:
+    """By the element's own attributes. The browser marks what style sheets hide as `hidden`."""
+    attributes = node.attrs
+    if "hidden" in attributes or _HIDING_STYLE.search(attributes.sget("style")):
+        return True
+    return not _HIDING_CLASSES.isdisjoint(attributes.sget("class").split())
+
+
+def enclosing(node: LexborNode) -> list[LexborNode]:
+    """The elements around a node, nearest first."""
+    return list(ancestors(node, _MAX_ANCESTORS))
+
+
+def page_text(tree: LexborHTMLParser) -> PageText:
+    # Most pages have ample prose in their main element, which saves the walk through their menus.
+    if (main := tree.css_first("main")) and (text := text_under(main)).prose_chars >= AMPLE_PROSE_CHARS:
+        return text
+    return text_under(tree.body) if tree.body else PageText()
+
+
+def text_under(root: LexborNode, is_skipped: Callable[[LexborNode], bool] = is_boilerplate) -> PageText:
+    text = PageText()
+    # Each node is paired with the nearest tag around it that makes its text prose or a link.
+    stack = [(root.first_child, "")]
+    while stack and text.prose_chars < AMPLE_PROSE_CHARS:
+        node, within = stack.pop()
+        if node is None:
+            continue
+        stack.append((node.next, within))
+        if node.is_text_node:
+            if piece := " ".join((node.text_content or "").split()):
+                text.add(piece, within)
+        elif node.is_element_node and not is_skipped(node):
+            tag = node.tag or ""
+            stack.append((node.first_child, tag if tag == "a" or tag in _PROSE_TAGS else within))
+    # So many short texts are a listing's data, not a menu.
+    text.prose_chars += max(0, text.label_chars - _LONGEST_MENU_CHARS)
+    return text

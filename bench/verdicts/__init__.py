@@ -1,0 +1,1 @@
+"""How often a real page is taken for an error page."""

@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 
 from yarl import URL
 
-from crawl_mcp import __version__
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.models import Response
 from crawl_mcp.net.client import HttpClient
 from crawl_mcp.readers.reader import ReaderError
 
-APP_USER_AGENT = f"crawl-mcp/{__version__}"
 # For a refusal that names no time. GitHub asks for at least a minute.
 DEFAULT_PAUSE_S = 60
 _MAX_PAUSE_S = 86_400

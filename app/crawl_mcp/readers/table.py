@@ -10,7 +10,8 @@ from crawl_mcp.errors import CrawlError
 from crawl_mcp.models import ExtractOptions, Page, ReadRequest
 from crawl_mcp.net.client import HttpClient
 from crawl_mcp.net.hosts import HostLimits
-from crawl_mcp.readers.api import APP_USER_AGENT, Api
+from crawl_mcp.net.identity import APP_USER_AGENT
+from crawl_mcp.readers.api import Api
 from crawl_mcp.readers.article import Article, to_document
 from crawl_mcp.readers.github import GitHubFiles, GitHubIssues, GitHubRepositories
 from crawl_mcp.readers.reader import ExtractPage, Reader, Reading

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic_core import from_json
 from yarl import URL
 
-from crawl_mcp import __version__
 from crawl_mcp.net.hosts import HostLimits
+from crawl_mcp.net.identity import APP_USER_AGENT
 from crawl_mcp.search.engine import Engine, ResultPage
 from crawl_mcp.search.hits import book_info
 from crawl_mcp.search.query import Hit, SearchRequest
@@ -33,7 +33,7 @@ class OpenLibrary(Engine):
 
     def __init__(self, proxy: str | None, user_agent: str | None) -> None:
         self._proxy = proxy
-        self._user_agent = user_agent or f"crawl-mcp/{__version__}"
+        self._user_agent = user_agent or APP_USER_AGENT
         self._interval_s = INTERVAL_S / 3 if _CONTACT.search(self._user_agent) else INTERVAL_S
         self._pacing = HostLimits(1)
         self._threads = DaemonThreads(_THREADS)

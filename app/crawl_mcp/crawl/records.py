@@ -13,6 +13,8 @@ from crawl_mcp.urls import is_same_origin, parse_url
 
 # Time kept back from the later pages, to return what the earlier ones gave.
 _MARGIN_S = 1.0
+_LISTS = ("items", "table")
+_NOT_SCROLLED = "The page's scripts were not run. pages=2 or more also tries scrolling."
 _NOTHING_FOUND = "The page has no records of this kind. Try another `kind`, a `selector`, or crawl_single."
 _MAY_LOAD_MORE = "The page may load more on a click or a scroll. Raise `pages` to try."
 
@@ -76,6 +78,8 @@ async def extract_records(
             result.incomplete = (
                 f"Page {result.pages_read + 1}, at `next_page_url`, was not read. {page.error}"
             )
+    if max_pages == 1 and not result.incomplete and result.kind == "items" and _scripts_could_add(page):
+        result.notes.append(_NOT_SCROLLED)
     if repeats:
         result.notes.append(f"Left out {repeats:,} repeats of records from earlier pages.")
     return result
@@ -86,30 +90,34 @@ async def _read(
 ) -> Page:
     """Plain HTTP is tried first. The browser takes over where only it could reach the rest of the list."""
     assert request.extract.records
-    is_list = request.extract.records.kind not in ("product", "metadata")
+    is_list = request.extract.records.kind in ("auto", *_LISTS)
     request = replace(request, load_more=max_pages - 1 if is_list else None)
     page = await reader.read(request, deadline)
-    document = page.document
-    if not (document and document.records and document.signals and document.signals.scripted):
-        return page
-    if (
-        page.method != "fast_extract"
-        or page.fallback_reason
-        or document.records.kind in ("product", "metadata")
-    ):
+    if not (page.document and (plain := page.document.records) and _scripts_could_add(page)):
         return page
     # Endless scroll may leave no mark in the markup, so a first page with no pager is tried too.
-    may_go_on = max_pages > 1 and not document.next_page_url and is_first
-    if not (may_go_on or document.incomplete):
+    may_go_on = is_first and max_pages > 1 and not page.document.next_page_url
+    if not (may_go_on or page.document.incomplete):
         return page
     rendered = await reader.read(replace(request, prefer_fast=False), deadline.sooner_by(_MARGIN_S))
     found = rendered.document and rendered.document.records
-    if found and len(found.rows) >= len(document.records.rows):
+    if found and len(found.rows) >= len(plain.rows):
         return rendered
-    cause = rendered.error or "It showed fewer records than the plain HTML."
-    return replace(
-        page, document=replace(document, incomplete=f"The browser could not look for more. {cause}")
-    )
+    document = page.document
+    if not rendered.error:
+        # A script may split a whole table into pages, and then the markup had it all.
+        document = replace(document, records=replace(plain, may_load_more=False))
+    elif plain.may_load_more:
+        document = replace(document, incomplete=f"The browser could not look for more. {rendered.error}")
+    return replace(page, document=document)
+
+
+def _scripts_could_add(page: Page) -> bool:
+    """Whether this is a list on a page whose scripts have not been tried."""
+    document = page.document
+    if not (document and document.records and document.signals and document.signals.scripted):
+        return False
+    return page.method == "fast_extract" and not page.fallback_reason and document.records.kind in _LISTS
 
 
 def _request_for(url: str, first: ReadRequest) -> ReadRequest:
@@ -139,8 +147,8 @@ def _shortfall(page: Page, found: Records, new: list[Record], number: int) -> st
         return page.document.incomplete
     if number > 1 and not new and (found.note or page.document.next_page_url):
         return f"Stopped at page {number}, which added no records. {found.note or ''}".strip()
-    is_unexplored = found.may_load_more and page.method == "fast_extract" and not page.document.next_page_url
-    return _MAY_LOAD_MORE if is_unexplored and number == 1 and found.kind in ("items", "table") else None
+    is_unexplored = number == 1 and not page.document.next_page_url and _scripts_could_add(page)
+    return _MAY_LOAD_MORE if is_unexplored and found.may_load_more else None
 
 
 def _unmatched(options: RecordOptions) -> CrawlError | None:

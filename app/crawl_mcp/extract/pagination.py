@@ -58,6 +58,10 @@ _PAGE_IN_PATH = re.compile(
 )
 _PATH_ENDING = re.compile(r"(?:/(?:index|default))?\.\w{3,5}$|/$")
 _NUMBERING = re.compile(r"(?:[/_,-]p?)?\d+")
+_SCRIPT_CONTROLS = (
+    "button:not([disabled]), [role=button], a:not([href]), a[href='#'], a[href=''], a[href^=javascript]"
+)
+_SLIDES_CLASS = re.compile("carousel|slid|swiper|slick|gallery|review", re.IGNORECASE)
 _MAX_LABEL_CHARS = 40
 _MAX_CANDIDATES = 60
 
@@ -90,6 +94,19 @@ class _Address(NamedTuple):
 def next_page_url(tree: LexborHTMLParser, url: str, base: str) -> str | None:
     """Needs the tree as it was parsed: tidying removes the icons and hidden labels of a pager."""
     return next(_Pager(tree, url, base).candidates(), None)
+
+
+def has_script_pager(tree: LexborHTMLParser) -> bool:
+    """Whether a pager has an enabled "next" that only a script follows, so that the next page has no URL."""
+    for control in tree.css(_SCRIPT_CONTROLS):
+        label = control.text(strip=True)
+        if len(label) <= _MAX_LABEL_CHARS and (_NEXT.fullmatch(label.lower()) or _is_named_next(control)):
+            in_slides = any(
+                _SLIDES_CLASS.search(attribute(node, "class")) for node in (control, *ancestors(control, 3))
+            )
+            if _is_in_pager(control) and not (_is_disabled(control) or in_slides):
+                return True
+    return False
 
 
 class _Pager:
@@ -245,5 +262,7 @@ def _is_in_pager(link: LexborNode) -> bool:
 
 def _is_disabled(link: LexborNode) -> bool:
     return attribute(link, "aria-disabled") == "true" or any(
-        name.endswith("disabled") for node in (link, link.parent) for name in attribute(node, "class").split()
+        name.lower().endswith("disabled")
+        for node in (link, link.parent)
+        for name in attribute(node, "class").split()
     )

@@ -18,7 +18,7 @@ _ENDLESS = (
 )
 _WATCHES_SCROLL = re.compile(r"""IntersectionObserver|onscroll|["']scroll["']|\.scroll\(""")
 _ADDS_CONTENT = re.compile(
-    r"\bfetch\(|XMLHttpRequest|\$\.(?:ajax|get|post)|insertAdjacentHTML|append(?:Child)?\("
+    r"\bfetch\(|XMLHttpRequest|\$\.(?:ajax|get|post)|insertAdjacentHTML|innerHTML ?\+=|\.append\("
 )
 _MAX_SCRIPT_CHARS = 10_000
 
@@ -32,5 +32,5 @@ def may_load_more(tree: LexborHTMLParser) -> bool:
     )
     if any(LOAD_MORE_LABEL.fullmatch(label_of(node).strip(" .…+↓›»")) for node in controls):
         return True
-    scripts = (text for node in tree.tags("script") if len(text := node.text()) < _MAX_SCRIPT_CHARS)
-    return any(_WATCHES_SCROLL.search(text) and _ADDS_CONTENT.search(text) for text in scripts)
+    scripts = [text for node in tree.tags("script") if len(text := node.text()) < _MAX_SCRIPT_CHARS]
+    return any(map(_WATCHES_SCROLL.search, scripts)) and any(map(_ADDS_CONTENT.search, scripts))

@@ -10,6 +10,7 @@ from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.extract.document import extract, html_text
 from crawl_mcp.models import Document, ExtractOptions, RecordOptions, Records, Response, Signals
 
+_SCRIPT_PAGER = 'The list goes on behind a "next" button that has no URL. Use browse_page to press it.'
 _NAMED_TABLES = 20
 
 
@@ -24,7 +25,7 @@ def page_records(response: Response, options: ExtractOptions) -> Document:
 def _read_html(html: str, response: Response, options: RecordOptions) -> Document:
     from crawl_mcp.extract.links import base_url
     from crawl_mcp.extract.metadata import read_metadata
-    from crawl_mcp.extract.pagination import next_page_url
+    from crawl_mcp.extract.pagination import has_script_pager, next_page_url
     from crawl_mcp.extract.parsing import parse_html
     from crawl_mcp.extract.signals import read_signals
     from crawl_mcp.records.html import HtmlRecords
@@ -36,13 +37,17 @@ def _read_html(html: str, response: Response, options: RecordOptions) -> Documen
     signals = read_signals(tree, response.url, title)
     next_url = next_page_url(tree, response.url, base)
     has_more = signals.scripted and may_load_more(tree)
+    is_stuck = signals.scripted and not next_url and has_script_pager(tree)
     reader = HtmlRecords(tree, response.url, base, title)
     records = _encodable(reader.read(options))
+    incomplete = reader.missing_rows if records.kind == "table" else None
+    if is_stuck and records.rows and records.kind in ("items", "table"):
+        incomplete = _SCRIPT_PAGER
     return Document(
         "",
         title,
         signals=_signals_for(records, signals, options),
-        incomplete=reader.missing_rows if records.kind == "table" else None,
+        incomplete=incomplete,
         next_page_url=next_url,
         records=replace(records, may_load_more=has_more, more_loads=response.more_loads),
     )

@@ -17,6 +17,7 @@ _ELSEWHERE_NAME = re.compile(
 )
 _TITLE_CANDIDATES = "h1, h2, [itemprop=name], [class*=product][class*=title], [class*=product][class*=name]"
 _INVISIBLE = re.compile("[\u200b\u200e\u200f]")
+_CARD_LINKS = "a[href]:has(img, h2, h3, h4), :is(h2, h3, h4) > a[href]"
 _MAX_DEPTH = 40
 _MAX_CARD_CHARS = 400
 
@@ -70,8 +71,6 @@ class ProductLayout:
 
     def is_elsewhere(self, node: LexborNode) -> bool:
         """Whether it belongs to another product, or to the page's margins."""
-        if self._title and 0 < self.distance(node) < 3:
-            return False
         for above in (node, *ancestors(node, _MAX_DEPTH)):
             if above.mem_id in self._around_title:
                 return False
@@ -88,12 +87,12 @@ class ProductLayout:
     def _is_card(self, node: LexborNode) -> bool:
         """A small box with a picture or heading that leads to another page, beside others like it."""
         parent = node.parent
-        links = node.css("a[href]:has(img, h2, h3, h4), :is(h2, h3, h4) > a[href]") if parent else []
+        links = node.css(_CARD_LINKS) if parent else []
         if parent is None or not any(self._leads_away(link) for link in links[:3]):
             return False
         kind = node.tag, attribute(node, "class").split()[:1]
         alike = (each for each in parent.iter() if (each.tag, attribute(each, "class").split()[:1]) == kind)
-        has_twin = any(each.mem_id != node.mem_id and each.css_first("a[href]") for each in alike)
+        has_twin = any(each.mem_id != node.mem_id and each.css_first(_CARD_LINKS) for each in alike)
         return has_twin and len(node.text(strip=True)) < _MAX_CARD_CHARS
 
     def _leads_away(self, link: LexborNode) -> bool:

@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.records.pages import URL, read, rows
+
+MARGINS = "".join(
+    f"<{tag}><ul>{''.join(f'<li><a href=/{tag}{n}>A long label for link {n}</a>' for n in range(40))}</ul></{tag}>"
+    for tag in ("nav", "footer")
+)
+SHAPES = {
+    "cards": "<div class='card c{n}'><a href=/i/{n}><img src=/{n}.png></a>"
+    "<h2>Story {n}</h2><a href=/i/{n}>Read more</a></div>",
+    "links": "<li><a href=/i/{n}>Story {n}</a> told by the keeper of the light</li>",
+    "whole links": "<a class=hit href=/i/{n}><div class=title>Story {n}</div><div>Told by the keeper.</div></a>",
+    "flat": "<h3><a href=/i/{n}>Story {n}</a></h3><p>Told by the keeper.</p>",
+    "terms": "<dt><a href=/i/{n}>Story {n}</a></dt><dd>Told by the keeper.</dd>",
+    "tagged": "<article><h2><a href=/i/{n}>Story {n}</a></h2><p>"
+    + "".join(f"<a href=/t/{{n}}{tag}>tag {tag}</a> " for tag in "abcde")
+    + "</p></article>",
+}
+
+
+@given(st.sampled_from(sorted(SHAPES)), st.integers(3, 30), st.sampled_from([None, 3]))
+def test_the_list_is_found_among_menus_whatever_its_markup(shape, count, per_row):
+    items = [SHAPES[shape].format(n=n) for n in range(count)]
+    if per_row and shape == "cards":
+        items = [
+            f"<div class=row>{''.join(items[at : at + per_row])}</div>" for at in range(0, count, per_row)
+        ]
+    found = rows(f"{MARGINS}<main><h1>Stories</h1><div>{''.join(items)}</div></main>")
+    assert [(row["title"], row["url"]) for row in found] == [
+        (f"Story {n}", f"https://shop.example/i/{n}") for n in range(count)
+    ]
+
+
+def test_an_item_may_take_two_rows():
+    item = (
+        "<tr class=story><td>{n}.<td><a href=https://other.example/{n}>The keeper's story {n}</a>"
+        "<tr><td><td>by <a href=/u/{n}>keeper</a> on 3 May 2024<tr class=gap>"
+    )
+    found = rows(f"<table>{''.join(item.format(n=n) for n in range(5))}</table>")
+    assert [(row["title"], row["date"]) for row in found] == [
+        (f"The keeper's story {n}", "2024-05-03") for n in range(5)
+    ]
+
+
+def test_a_post_goes_by_its_author_and_links_to_itself():
+    post = (
+        "<div class=post id=p{n}><div class=cell><a href=/members/{n}>Keeper {n}</a></div><div class=cell>"
+        "<time datetime=2024-05-0{n}>May</time><p>I would read "
+        "<a href=https://other.example/{n}>this guide</a>.</div></div>"
+    )
+    found = rows("".join(post.format(n=n) for n in range(1, 5)))
+    assert [(row["title"], row["url"], row["date"]) for row in found] == [
+        (f"Keeper {n}", f"{URL}#p{n}", f"2024-05-0{n}") for n in range(1, 5)
+    ]
+    assert "I would read this guide." in found[0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "price", "currency"),
+    [
+        ("1.234,5 €", "1234.50", "EUR"),
+        ("CHF 1’299.00", "1299.00", "CHF"),
+        ("₹1,23,456", "123456", "INR"),
+        ("1&nbsp;299 zł", "1299", "PLN"),
+        ("12,800円", "12800", "JPY"),
+        ("<span>$</span><span>19</span><sup>99</sup>", "19.99", "$"),
+        ("<span>19<sup>€99</sup></span>", "19.99", "EUR"),
+        ("<s>£30</s> <b>£20</b>", "20", "GBP"),
+        ("Was £30, now £20", "20", "GBP"),
+        ("<i>Save £5</i> <b>£20</b>", "20", "GBP"),
+        ("4.5 stars from 120 reviews", None, None),
+    ],
+)
+def test_prices_as_shops_write_them(markup, price, currency):
+    (row,) = rows(f"<li class=free-shipping><h2>Lamp 2</h2><p>{markup}</p></li>", selector="li")
+    assert (row.get("price"), row.get("currency")) == (price, currency)
+
+
+def test_fields_take_text_attributes_and_lists():
+    page = "<ul><li data-id=7><a href=/a>One <b>a</b></a><i>x</i><i>y</i><img src=a.png><li data-id=8><a>Two</a></ul>"
+    fields = {"id": "@data-id", "name": "> a", "link": "a::attr(href)", "picture": "img", "tags[]": "i"}
+    assert rows(page, selector="li", **fields) == [
+        {
+            "id": "7",
+            "name": "One a",
+            "link": "https://shop.example/a",
+            "picture": "https://shop.example/a.png",
+            "tags": ["x", "y"],
+        },
+        {"id": "8", "name": "Two", "link": None, "picture": None, "tags": []},
+    ]
+
+
+def test_a_second_list_is_named():
+    first, second = (
+        "".join(SHAPES[shape].format(n=n + start) for n in range(6))
+        for shape, start in (("cards", 0), ("tagged", 10))
+    )
+    assert "other lists" in read(f"<div>{first}</div><section>{second}</section>").note

@@ -1,0 +1,139 @@
+import json
+
+import pytest
+
+from tests.records.pages import URL, read, rows
+from tests.support.site import PROSE, html
+
+RELATED = "<div>" + "".join(
+    f"<div class=box><a href=/p/{n}><img src=/{n}.png>Wick {n}</a><span class=price>€3,00</span><p>Sold out</p>"
+    f"<p>SKU: W-{n}</p></div>"
+    for n in range(4)
+) + "</div>"  # fmt: skip
+
+
+def page(body, data=None):
+    script = f"<script type='application/ld+json'>{json.dumps(data)}</script>" if data else ""
+    return html(
+        f"<header>Free delivery over €50</header><main><h1>Storm lamp</h1>{body}{RELATED}</main>",
+        "Storm lamp | Shop",
+        script,
+    )
+
+
+def product(**more):
+    return {"@type": "Product", "name": "Storm lamp", **more}
+
+
+def test_what_the_page_shows_is_enough():
+    body = """<p class=price><del>1.499,00 €</del> <span>1.234,50 €</span></p><p>Sie sparen 264,50 €</p>
+    <button>In den Warenkorb</button><table><tr><th>Artikelnummer<td>SL-20<tr><th>EAN<td>4006381333931
+    <tr><th>Marke<td>Feuerhand</table>"""
+    found = read(page(body))
+    assert found.kind == "product"
+    assert found.rows == (
+        {"name": "Storm lamp", "price": "1234.50", "currency": "EUR", "sku": "SL-20", "gtin": "4006381333931",
+         "brand": "Feuerhand", "availability": "InStock"},
+    )  # fmt: skip
+
+
+def test_a_field_with_no_evidence_is_absent_and_other_products_lend_none():
+    assert rows(page(f"<p>{PROSE}</p>", product()), "product") == [{"name": "Storm lamp"}]
+    assert rows(page("<p class=price>€20</p>"), "product", url=f"{URL}/123456") == [
+        {"name": "Storm lamp", "price": "20", "currency": "EUR"}
+    ]
+
+
+def test_an_article_is_no_product():
+    assert (
+        rows(
+            html(f"<h1>Tides</h1><p>{PROSE}</p><p>The new lens cost the board $4,000 last year.</p>"),
+            "product",
+        )
+        == []
+    )
+
+
+def test_the_pages_own_product_comes_first():
+    other = {"@type": "Product", "name": "Wick", "offers": {"price": 3}}
+    own = product(sku="SL-20", brand={"@id": "#b"}, offers={"price": 1234.5, "priceCurrency": "eur"})
+    data = {"@graph": [other, own, {"@id": "#b", "@type": "Brand", "name": "Feuerhand"}]}
+    assert rows(page("", data)) == [
+        {"name": "Storm lamp", "price": "1234.50", "currency": "EUR", "sku": "SL-20", "brand": "Feuerhand"},
+        {"name": "Wick", "price": "3"},
+    ]
+
+
+def test_microdata():
+    body = """<div itemscope itemtype=https://schema.org/Product><meta itemprop=name content="Storm lamp">
+    <div itemprop=offers itemscope itemtype=https://schema.org/Offer><span itemprop=price>19,90 €</span>
+    <link itemprop=availability href=https://schema.org/SoldOut></div></div>"""
+    assert rows(page(body)) == [
+        {"name": "Storm lamp", "price": "19.90", "currency": "EUR", "availability": "OutOfStock"}
+    ]
+
+
+def test_the_url_picks_a_variant():
+    offers = [
+        {"url": f"/lamps?variant={n}", "sku": f"SL-{n}", "price": f"{n}0.00", "availability": state}
+        for n, state in ((1, "OutOfStock"), (2, "InStock"))
+    ]
+    markup = page("", product(offers=offers))
+    (any_variant,), (first,) = rows(markup), rows(markup, url=f"{URL}?variant=1")
+    assert (any_variant["price"], any_variant["availability"]) == ("20.00", "InStock")
+    assert (first["price"], first["sku"], first["availability"]) == ("10.00", "SL-1", "OutOfStock")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'var meta = {"product": {"title": "Storm lamp", "handle": "storm-lamp", "vendor": "Feuerhand", '
+        '"variants": [{"id": 1, "price": 1990, "sku": "SL-20", "available": true}]}};',
+        '{"props": {"other": {"name": "Wick", "price": 3}, "item": {"name": "Storm lamp", "sku": "SL-20", '
+        '"brand": {"name": "Feuerhand"}, "price": {"current": {"value": 19.9}}, "inStock": true}}}',
+    ],
+)
+def test_json_in_scripts(script):
+    assert rows(page(f"<script>{script}</script>"), "product") == [
+        {
+            "name": "Storm lamp",
+            "price": "19.90",
+            "sku": "SL-20",
+            "brand": "Feuerhand",
+            "availability": "InStock",
+        }
+    ]
+
+
+def test_what_is_plainly_shown_overrules_stale_data():
+    stale = product(offers={"price": "30.00", "priceCurrency": "EUR", "availability": "InStock"})
+    (row,) = rows(
+        page("<p class=price><s>€30.00</s> <b>€24.00</b></p><button disabled>Sold out</button>", stale)
+    )
+    assert (row["price"], row["availability"]) == ("24.00", "OutOfStock")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<p>Currently unavailable.</p>", "OutOfStock"),
+        ("<p hidden>Out of stock</p><button>Add to cart</button>", "InStock"),
+        ("<ul class=sizes><li>S <span>Sold out</span><li>M</ul><button>Add to bag</button>", "InStock"),
+        ("<p>Tell me when it is back in stock</p>", None),
+        ("<button disabled>Add to cart</button>", None),
+    ],
+)
+def test_availability_as_shown(body, expected):
+    assert rows(page(f"<p class=price>€20</p>{body}"), "product")[0].get("availability") == expected
+
+
+def test_metadata_has_each_source_and_survives_broken_json():
+    head = """<meta property=og:title content=Lamp><meta property=og:image content=a><meta property=og:image content=b>
+    <script type=application/ld+json>/*<![CDATA[*/{"@type": "Event", "name": "\\ud83d", "n": NaN,}/*]]>*/</script>
+    <script type=application/ld+json>{"cut</script>"""
+    body = "<p itemscope itemtype=https://schema.org/Person><a itemprop=url href=/k>K</a></p>"
+    assert rows(html(body, head=head), "metadata") == [
+        {"@source": "json-ld", "@type": "Event", "name": "?", "n": None},
+        {"@source": "microdata", "@type": "Person", "url": "https://shop.example/k"},
+        {"@source": "opengraph", "og:title": "Lamp", "og:image": ["a", "b"]},
+    ]

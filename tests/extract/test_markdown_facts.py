@@ -226,6 +226,7 @@ DRAWN = f'<span class="katex-html"><span class="mfrac">{stack("b", "", "a")}</sp
         r'<img src="/e.svg" alt="[公式]" data-formula="\frac{a}{b}">',
         r'<span data-latex="\frac{a}{b}"><svg></svg></span>',
         r'<span class="ql-formula" data-value="\frac{a}{b}">ab</span>',
+        r'<code class="language-math">\frac{a}{b}</code>',
         r'<img class="math" src="/1.png" alt="\frac{a}{b}">',
         r'<img src="/img1.png" alt="$\frac{a}{b}$">',
         '<img src="/equation?tex=%5Cfrac%7Ba%7D%7Bb%7D">',

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from crawl_mcp.extract.main_content import tags
-from crawl_mcp.extract.main_content.arrays import Flags, Floats
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, cover, range_sums
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.outline import Outline
 from crawl_mcp.extract.main_content.region import Region
@@ -24,6 +24,8 @@ _MIN_CAPTION_SIZE = 8
 _CREDIT = re.compile(
     r"\W*(?:©|(?:photo|foto|image|bild|picture|credit|source|quelle)\w*(?: credit)?\s*(?::|by\b))", re.I
 )
+_MIN_HOLE_PROBABILITY = 0.05
+_DEFINITIONS, _TERMS = tags.tag_number("dl"), tags.tag_set("dt")
 _MAX_LIST_LINK_SHARE = 0.75
 _ASIDE, _FIGCAPTION, _LISTS, _TABLES = map(tags.tag_set, ("aside", "figcaption", "ul ol dl", "table"))
 
@@ -44,6 +46,22 @@ def fill_gaps(keep: Flags, page: Features, outline: Outline, probabilities: Floa
     may_lead = (outline.level > 0) & ~outline.is_boilerplate
     is_likely = (probabilities[:-1] > 0.1) | outline.is_structured[1:]
     keep[:-1] |= may_lead[:-1] & is_likely & keep[1:]
+
+
+def keep_holes(keep: Flags, page: Features, outline: Outline, region: Region, probabilities: Floats) -> None:
+    """Plain text and code in the midst of the body stay, unless the model is sure of them."""
+    is_open = region.body & ~outline.is_boilerplate & ~outline.is_named_boilerplate
+    is_text = (page.link_share < 0.3) & (page.row("copies") == 0) & (probabilities > _MIN_HOLE_PROBABILITY)
+    keep |= is_open & ((is_text & region.amid) | (outline.is_code & ~outline.named("comment")))
+
+
+def keep_definitions(keep: Flags, page: Features, outline: Outline) -> None:
+    """A list of definitions that is mostly kept stays whole, or a description would follow the wrong term."""
+    lists = (outline.box_tag == _DEFINITIONS).nonzero()[0]
+    start, stop = page.start[lists], page.stop[lists]
+    is_kept = range_sums(page.size * keep, start, stop) * 2 > outline.box_size[lists]
+    keep |= (cover(start[is_kept], stop[is_kept], len(keep)) > 0) & ~outline.is_boilerplate
+    keep[:-1] |= outline.tagged(_TERMS)[:-1] & keep[1:]
 
 
 def keep_title(keep: Flags, page: Features, outline: Outline) -> None:

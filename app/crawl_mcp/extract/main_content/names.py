@@ -10,6 +10,8 @@ from crawl_mcp.extract.main_content.blocks import Blocks
 # Words are cut to this length, which makes `comment` and `comments` one word that fits an integer.
 _STEM_LETTERS = 6
 _MAX_CLASS_CHARS = 160
+# Cut to a stem, the footer's role would read as `content`. The role `main` says more than the class does.
+_ROLE_WORDS = {"contentinfo": "footer", "main": "main landmark"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +31,7 @@ def read_names(blocks: Blocks) -> Names:
             get = attributes.get
             classes = (get("class") or "")[:_MAX_CLASS_CHARS]
             purpose = get("itemprop") or get("role") or get("data-testid") or ""
-            # Cut to a stem, the footer's role would read as `content`.
-            names.append(f"{classes} {get('id') or ''} {'footer' if purpose == 'contentinfo' else purpose}")
+            names.append(f"{classes} {get('id') or ''} {_ROLE_WORDS.get(purpose, purpose)}")
             style.append(styles.setdefault(classes.partition(" ")[0], len(styles)))
         else:
             names.append("")

@@ -18,6 +18,7 @@ _NAMES = WordGroups(
     boilerplate="nav navbar navigation navheader navfooter menu topbar breadcrumb footer sidebar complementary "
     "advert ad ads share newsletter popup modal related pagination",
     consent="cookie consent gdpr onetrust cmplz cky cybot didomi usercentrics osano truste iubenda klaro",
+    main="landmark",
     dialog="dialog alertdialog",
     promotion="promo cta subscribe signup recommended popular trending sponsor social widget donate paywall",
     footnote="footnote endnote sidenote",
@@ -43,8 +44,9 @@ class Outline:
     box_tag: Ints
     box_size: Floats
     box_names: Ints  # a bit for each group of `_NAMES`
+    box_is_landmark: Flags  # a <main>, an <article> or a box with the role of <main>
     level: Ints  # of a heading, or 0
-    in_content: Flags  # in a <main> or an <article>
+    in_content: Flags  # in a landmark
 
     def boxes_named(self, group: str) -> Flags:
         return self.box_names & _NAMES.bit(group) > 0
@@ -98,11 +100,7 @@ class Outline:
 
 def outline_of(blocks: Blocks, names: Names, size: Floats) -> Outline:
     tag = blocks.nodes.tag[blocks.box_node]
-    return Outline(
-        blocks,
-        tag,
-        range_sums(size, blocks.start, blocks.stop),
-        _NAMES.bits(names),
-        level=_LEVEL[tag][nearest(blocks.box_parent, tags.HEADINGS[tag])[blocks.box]],
-        in_content=blocks.within(tags.CONTENT[tag]),
-    )
+    box_size, box_names = range_sums(size, blocks.start, blocks.stop), _NAMES.bits(names)
+    is_landmark = tags.CONTENT[tag] | (box_names & _NAMES.bit("main") > 0)
+    level = _LEVEL[tag][nearest(blocks.box_parent, tags.HEADINGS[tag])[blocks.box]]
+    return Outline(blocks, tag, box_size, box_names, is_landmark, level, blocks.within(is_landmark))

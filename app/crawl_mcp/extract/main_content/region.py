@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main_content import tags
 from crawl_mcp.extract.main_content.arrays import Flags, nearest, range_sums
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.outline import Outline
@@ -25,7 +24,7 @@ def region_of(keep: Flags, page: Features, outline: Outline) -> Region:
     kept = range_sums(page.size * keep, page.start, page.stop)
     has_parts = page.stop - page.start > 1
     body = int(nearest(page.parent, has_parts)[(kept >= _BODY_SHARE * kept[0]).nonzero()[0][-1]])
-    landmark = nearest(page.parent, tags.CONTENT[outline.box_tag])[body] or body
+    landmark = nearest(page.parent, outline.box_is_landmark)[body] or body
     place, chosen = np.arange(len(keep)), keep.nonzero()[0]
     return Region(
         body=(place >= page.start[body]) & (place < page.stop[body]),

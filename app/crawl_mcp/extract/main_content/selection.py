@@ -14,6 +14,8 @@ from crawl_mcp.extract.main_content.features import Features, describe
 from crawl_mcp.extract.main_content.hints import Hints
 from crawl_mcp.extract.main_content.keep_rules import (
     fill_gaps,
+    keep_definitions,
+    keep_holes,
     keep_inserts,
     keep_leftovers,
     keep_product_facts,
@@ -70,6 +72,7 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
     posts = keep_posts(keep, page, outline, is_forum=hints.is_forum)
     if not len(posts):
         keep |= _doubtful_blocks(page, outline, region, hints, probabilities)
+        keep_holes(keep, page, outline, region, probabilities)
         keep_inserts(keep, page, outline, region)
         keep_item_facts(keep, page, outline, items, region)
         keep_summary(keep, page, outline)
@@ -77,12 +80,13 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
     if not hints.is_article and not len(posts):
         keep_product_facts(keep, page, outline, blocks.holding(OPTIONS_CLASS))
         keep_tables(keep, outline)
-        keep_cards(keep, page, outline, items, region)
+        keep_cards(keep, page, outline, items)
         keep_leftovers(keep, page, outline)
     if hints.faq_scripts:
         keep |= blocks.holding(FAQ_CLASS)
     complete_series(keep, page, outline, items)
     fill_gaps(keep, page, outline, probabilities)
+    keep_definitions(keep, page, outline)
     keep_title(keep, page, outline)
     return Choice(keep & ~is_consent, posts.tolist())
 
@@ -131,6 +135,7 @@ def choose_article(blocks: Blocks, hints: Hints, model: Model) -> Choice:
     outline = outline_of(blocks, page.names, page.size)
     keep_inserts(keep, page, outline, region_of(keep, page, outline))
     fill_gaps(keep, page, outline, np.ones(len(keep)))
+    keep_definitions(keep, page, outline)
     keep_title(keep, page, outline)
     return Choice(keep & allowed)
 

@@ -14,7 +14,7 @@ from crawl_mcp.extract.main_content.threads import DATE
 _FACT = re.compile(rf"\bv?\d+\.\d+|\b(?:19|20)\d\d\b|[$€£¥₹]\s*\d|\d\s*[€元円]|{DATE.pattern}", re.IGNORECASE)
 _MAX_FACT_SIZE = 60
 _MIN_CARDS = 3
-_MIN_CARD_SHARE = 0.8
+_MIN_CARD_SHARE = 0.6
 _MAX_DROPPED_SIZE = 1500
 _MAX_CARD_SIZE = 400
 
@@ -65,9 +65,9 @@ def keep_item_facts(keep: Flags, page: Features, outline: Outline, items: Items,
         keep[block] = _FACT.search(outline.blocks.text(block, block + 1)) is not None
 
 
-def keep_cards(keep: Flags, page: Features, outline: Outline, items: Items, region: Region) -> None:
+def keep_cards(keep: Flags, page: Features, outline: Outline, items: Items) -> None:
     """Terse cards in the marked content stay, unless they are only links, as in a menu."""
-    allowed = region.landmark & outline.in_content & ~outline.is_boilerplate & ~outline.is_named_boilerplate
+    allowed = outline.in_content & ~outline.is_boilerplate & ~outline.is_named_boilerplate
     allowed &= ~outline.named("comment")
     size, outside, facts = range_sums(
         np.array([page.size, ~allowed, page.link_share < 0.5]), items.start, items.stop

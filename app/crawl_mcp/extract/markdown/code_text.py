@@ -15,8 +15,12 @@ _CONTROLS = re.compile(
 )
 LINE_CLASSES = frozenset({"line", "code-line", "token-line", "ec-line", "giallo-l"})
 NUMBERS = re.compile(r"[\d\s.:|]*")
-_ADDED = re.compile(r"(?:^|[ _-])(?:add(?:ed|ition)?|ins(?:ert(?:ed)?)?|new)(?:line)?(?:$|[ _-])")
-_REMOVED = re.compile(r"(?:^|[ _-])(?:del(?:eted?|etion)?|rem(?:oved?)?|old)(?:line)?(?:$|[ _-])")
+_ADDED = re.compile(
+    r"(?:^|[ _-])(?:add(?:ed|ition)?|ins(?:ert(?:ed)?)?)(?:line)?(?:$|[ _-])|(?:^| )new(?:$| )"
+)
+_REMOVED = re.compile(
+    r"(?:^|[ _-])(?:del(?:eted?|etion)?|rem(?:oved?)?)(?:line)?(?:$|[ _-])|(?:^| )old(?:$| )"
+)
 _DRAWN_AS_LINE = re.compile(r"display: ?(?:block|flex)")
 
 

@@ -16,7 +16,7 @@ from crawl_mcp.extract.markdown.nodes import (
     remove,
 )
 
-_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "aok-hidden"})
+_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "aok-hidden", "tw-hidden"})
 _SCREEN_READER_CLASSES = frozenset({
     "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "screen-reader-only", "show-for-sr",
     "element-invisible", "a-offscreen", "u-visually-hidden", "govuk-visually-hidden", "u-sr-only",
@@ -40,7 +40,7 @@ _HIDING_STYLE = re.compile(
 _FAINT_STYLE = re.compile(r"(?:^|;)(?:font-size:0(?:px|pt|r?em|%)?|opacity:0)(?:!important)?(?:;|$)")
 _ANIMATED_STYLE = re.compile("transform|transition|animation|will-change|filter")
 _SHOWN_SOMETIMES = re.compile(
-    r"(?::!?|__)(?:block|flex|grid|inline|table|contents|not-sr-only)|\bd-(?:sm|md|lg|xl|xxl)-(?!none)|\bshow-|@"
+    r"(?::!?|__)(?:tw-)?(?:block|flex|grid|inline|table|contents|not-sr-only)|\bd-(?:sm|md|lg|xl|xxl)-(?!none)|\bshow-|@"
 )
 _WIDGET_NAME = re.compile(
     r"(?<![a-z])tabs?(?!le)|accord|collaps|expand|toggle|faq|spoiler|slide|carousel|truncat"

@@ -41,7 +41,7 @@ _IMAGES = frozenset(
 )
 # Source left for a script to draw: Sphinx, Pandoc, MkDocs, Zhihu.
 _SOURCES = frozenset({"math", "arithmatex", "ztext-math"})
-CLASSES = _IMAGES | _SOURCES | {"katex", "ql-formula"}
+CLASSES = _IMAGES | _SOURCES | {"katex", "ql-formula", "language-math"}
 _SOURCE_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation-content")
 _WITH_SOURCE = ",".join(f"[{name}]" for name in _SOURCE_ATTRIBUTES)
 # Services that draw the formula given in an image's address.
@@ -73,6 +73,9 @@ def normalise_maths(index: ElementIndex) -> None:
             _put(node, source, node.tag in ("div", "section", "p"))
     for node in index.classed({"ql-formula"}):
         _put(node, attribute(node, "data-value") or node.text(), False)
+    for node in index.classed({"language-math"}):
+        if node.tag == "code" and (parent := node.parent) is not None and next(node.iter(), None) is None:
+            _put(parent if parent.tag == "pre" else node, node.text(), parent.tag == "pre")
     for formula in index.classed({"katex"}):
         if formula.parent is not None and formula.css_first(".katex-html,.katex-mathml"):
             _put(formula, katex_source(formula), "katex-display" in classes(formula.parent))

@@ -26,10 +26,10 @@ _PAGE_WORDS = (
     "page|seite|p[áa]gina|sida|side|sivu|strona|sayfa|страница|сторінка|الصفحة|trang|페이지|の?ページへ?"
 )
 _LIST_WORDS = r"posts|entries|results|articles|stories|beiträge|\d+(?: \w+)?"
-_NEXT = re.compile(
+# The browser's scripts use the three public patterns too, so those must be valid in JavaScript.
+NEXT_LABEL = re.compile(
     rf"\W*(?:go to (?:the )?)?(?:(?:{_PAGE_WORDS}) )?(?:{_NEXT_WORDS}) ?(?:{_PAGE_WORDS}|{_LIST_WORDS})?\W*"
 )
-# Matched against a control's whole label. The browser's script uses it too, so it must be valid in JavaScript.
 LOAD_MORE_LABEL = re.compile(
     r"(?:load|show|view|see) (?:\d+ )?(?:more|older|next)(?: [^ ]+){0,3}|more(?: results| items| posts| products)"
     r"|(?:mehr|weitere)(?: [^ ]+)? (?:laden|anzeigen)|(?:voir|afficher|charger) plus(?: [^ ]+){0,2}"
@@ -42,7 +42,7 @@ _SAYS_PAGE = re.compile(rf"{_PAGE_WORDS}|[页頁]")
 # Where a pager has both, the double arrow leads to the last page.
 _ARROWS = (frozenset("›>→⟩❯▶►▸〉＞"), frozenset({"»", ">>", "››"}))
 _NEXT_CLASS = re.compile(r"(?<![a-z])next(?!js)|Next|morelink")
-_PAGER_CLASS = re.compile(
+PAGER_CLASS = re.compile(
     r"pagina|pager|paging|page-?(?:nav|num|link|list|bar)|\bpages\b|\bpg\b", re.IGNORECASE
 )
 _CURRENT_CLASS = re.compile(r"current|active|selected|this-page|\b(?:on|cur)\b", re.IGNORECASE)
@@ -100,7 +100,9 @@ def has_script_pager(tree: LexborHTMLParser) -> bool:
     """Whether a pager has an enabled "next" that only a script follows, so that the next page has no URL."""
     for control in tree.css(_SCRIPT_CONTROLS):
         label = control.text(strip=True)
-        if len(label) <= _MAX_LABEL_CHARS and (_NEXT.fullmatch(label.lower()) or _is_named_next(control)):
+        if len(label) <= _MAX_LABEL_CHARS and (
+            NEXT_LABEL.fullmatch(label.lower()) or _is_named_next(control)
+        ):
             in_slides = any(
                 _SLIDES_CLASS.search(attribute(node, "class")) for node in (control, *ancestors(control, 3))
             )
@@ -116,12 +118,14 @@ class _Pager:
         self._numbered: list[tuple[int, LexborNode]] = []
         self._wordless: list[tuple[str, LexborNode]] = []
         for link in tree.tags("a"):
-            label = link.text(strip=True, separator=" ").strip().lower()
+            label = link.text().strip().lower()
             if len(label) > _MAX_LABEL_CHARS:
-                continue
+                if len(label) > 10 * _MAX_LABEL_CHARS or "\n" not in label:
+                    continue
+                label = " ".join(label.split())
             if len(label) < 3 and not label.isalnum():
                 self._wordless.append((label, link))
-            elif _NEXT.fullmatch(label):
+            elif NEXT_LABEL.fullmatch(label):
                 self._worded.append(link)
             elif number := _NUMBER.fullmatch(label):
                 self._numbered.append((int(number[1]), link))
@@ -224,7 +228,7 @@ class _Pager:
 
 
 def _is_title(label: str) -> bool:
-    is_pager_label = _NEXT.fullmatch(label) or _NUMBER.fullmatch(label) or label in ("more", "last")
+    is_pager_label = NEXT_LABEL.fullmatch(label) or _NUMBER.fullmatch(label) or label in ("more", "last")
     is_about_pages = len(label) < 20 and _SAYS_PAGE.search(label)
     return sum(map(str.isalpha, label)) > 3 and not (is_pager_label or is_about_pages)
 
@@ -247,14 +251,14 @@ def _is_named_next(link: LexborNode) -> bool:
     attributes = link.attributes
     icon = link.css_first("img[alt]")
     labels = (attributes.get("aria-label"), attributes.get("title"), attribute(icon, "alt"))
-    return any(label and _NEXT.fullmatch(label.lower()) for label in labels) or bool(
+    return any(label and NEXT_LABEL.fullmatch(label.lower()) for label in labels) or bool(
         _NEXT_CLASS.search(f"{attributes.get('class')} {attribute(link.parent, 'class')}")
     )
 
 
 def _is_in_pager(link: LexborNode) -> bool:
     return any(
-        _PAGER_CLASS.search(" ".join(attribute(node, name) for name in ("class", "id", "aria-label")))
+        PAGER_CLASS.search(" ".join(attribute(node, name) for name in ("class", "id", "aria-label")))
         for node in (link, *ancestors(link, 3))
         if node.tag != "body"
     )

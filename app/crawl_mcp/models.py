@@ -32,6 +32,7 @@ class Response:
     incomplete: str | None = None  # what the browser knows to be missing, as in `Document.incomplete`
     unfinished: bool = False  # the page never finished loading, so little text means a failure
     more_loads: int = 0  # how often "load more" or scrolling added to the page; see `load_more`
+    earlier_bodies: tuple[bytes, ...] = ()  # the pages before this one, where a pager has no URLs
 
     @property
     def media_type(self) -> str:

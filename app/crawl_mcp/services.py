@@ -13,10 +13,12 @@ from crawl_mcp.browser.renderer import Renderer
 from crawl_mcp.cache.store import MemoryStore, Store
 from crawl_mcp.crawl.page import PageReader, build_page_reader
 from crawl_mcp.crawl.robots import Robots
+from crawl_mcp.crawl.service import Crawler
+from crawl_mcp.crawl.site_map import SiteMapper
 from crawl_mcp.crawl.site_reader import SiteReader
 from crawl_mcp.crawl.sitemaps import Sitemaps
 from crawl_mcp.extract.document import WORKER_PRELOAD
-from crawl_mcp.jobs.reading import PageWork
+from crawl_mcp.index.knowledge import Knowledge
 from crawl_mcp.jobs.service import Jobs
 from crawl_mcp.llm.service import Llm
 from crawl_mcp.meter import Meter
@@ -55,17 +57,21 @@ class Services:
     search: Search
     downloads: Downloads
     reader: PageReader
-    sitemaps: Sitemaps
-    sites: SiteReader
+    crawler: Crawler
+    mapper: SiteMapper
     jobs: Jobs
+    knowledge: Knowledge
 
 
 @asynccontextmanager
-async def open_services(settings: Settings, meter: Meter | None = None) -> AsyncIterator[Services]:
+async def open_services(
+    settings: Settings, meter: Meter | None = None, serving: bool = True
+) -> AsyncIterator[Services]:
+    """A process that is not `serving` is short-lived, and takes on none of the servers' background work."""
     async with AsyncExitStack() as stack:
         own = stack.enter_async_context
         store: Store = MemoryStore(settings.cache_mb * 1_000_000)
-        hosts, link = HostLimits(settings.per_host_limit), None
+        hosts, redis = HostLimits(settings.per_host_limit), None
         sessions = Sessions(SqliteSessionStore(settings.data_dir, settings.session_idle_s))
         if settings.redis_url:
             # The client takes a noticeable time to load, which a server on its own need not spend.
@@ -74,10 +80,10 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
             from crawl_mcp.net.shared_hosts import SharedHostLimits
             from crawl_mcp.sessions.redis_store import RedisSessionStore
 
-            link = await own(aclosing(RedisConnection(settings.redis_url.get_secret_value())))
-            store = RedisStore(link, settings.cache_mb * 1_000_000)
-            sessions = Sessions(RedisSessionStore(link, settings.session_idle_s))
-            hosts = await own(aclosing(SharedHostLimits(settings.per_host_limit, link, settings.lease_s)))
+            redis = await own(aclosing(RedisConnection(settings.redis_url.get_secret_value())))
+            store = RedisStore(redis, settings.cache_mb * 1_000_000)
+            sessions = Sessions(RedisSessionStore(redis, settings.session_idle_s))
+            hosts = await own(aclosing(SharedHostLimits(settings.per_host_limit, redis, settings.lease_s)))
         meter = meter or Meter()
         guard = AddressGuard(settings.allow_hosts)
         proxy = (
@@ -95,14 +101,14 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
         reader = build_page_reader(settings, guard, hosts, http, renderer, sessions, workers, store, meter)
         robots = Robots(http, settings.user_agent)
         sitemaps = Sitemaps(http, workers, robots)
-        sites = SiteReader(reader, robots, sitemaps, hosts, workers)
-        job_work = PageWork(settings, reader, sites, robots, llm, workers)
+        crawler = Crawler(settings, reader, SiteReader(reader, robots, sitemaps, hosts), workers, llm)
+        jobs = await own(aclosing(Jobs(crawler, redis, serving)))
         yield Services(
             settings=settings,
             admission=Admission(settings.max_calls),
             meter=meter,
             store=store,
-            redis=link,
+            redis=redis,
             hosts=hosts,
             http=http,
             workers=workers,
@@ -115,7 +121,8 @@ async def open_services(settings: Settings, meter: Meter | None = None) -> Async
             search=await own(aclosing(Search(settings, store))),
             downloads=Downloads(settings.download_dir, settings.download_quota_mb * 1_000_000),
             reader=reader,
-            sitemaps=sitemaps,
-            sites=sites,
-            jobs=await own(aclosing(Jobs(settings, link, job_work))),
+            crawler=crawler,
+            mapper=SiteMapper(crawler, sitemaps, ranker),
+            jobs=jobs,
+            knowledge=Knowledge(jobs),
         )

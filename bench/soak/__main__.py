@@ -1,4 +1,4 @@
-"""python -m bench.soak [failover] [mixed] [large]. Everything runs on loopback."""
+"""python -m bench.soak [failover] [restart] [mixed] [large]. Everything runs on loopback."""
 
 import argparse
 import asyncio
@@ -6,16 +6,16 @@ import json
 import os
 import sys
 
-from bench.soak.failover import failover
+from bench.soak.failover import failover, restart
 from bench.soak.large import large
 from bench.soak.mixed import mixed
 
-RUNS = {"failover": failover, "mixed": mixed, "large": large}
+RUNS = {"failover": failover, "restart": restart, "mixed": mixed, "large": large}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make soak")
-    parser.add_argument("runs", nargs="*", help=f"any of {', '.join(RUNS)} (default: the first two)")
+    parser.add_argument("runs", nargs="*", help=f"any of {', '.join(RUNS)} (default: the first three)")
     parser.add_argument("--scale", type=float, default=1, help="part of the full size, for a trial")
     args = parser.parse_args()
     if unknown := set(args.runs) - RUNS.keys():
@@ -27,7 +27,7 @@ def main() -> int:
         del os.environ[name]
 
     passed = True
-    for name in args.runs or ["failover", "mixed"]:
+    for name in args.runs or ["failover", "restart", "mixed"]:
         figures, checks = asyncio.run(RUNS[name](args.scale))
         print(name, json.dumps(figures | {"load_average": round(os.getloadavg()[1], 1)}, indent=2))
         for claim, holds in checks.items():

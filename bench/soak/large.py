@@ -1,19 +1,28 @@
-"""A job of 100,000 pages, written straight into the ledger, is searched, listed and exported by a replica."""
+"""A job of 100,000 pages, written straight into the store, is searched, listed and exported by a replica."""
 
 import statistics
 import time
-from contextlib import nullcontext
+from contextlib import aclosing
+from dataclasses import replace
 
 import aiohttp
 import numpy as np
 
 from bench.soak.outcome import Outcome, memory_mb
 from bench.speed.processes import Tree
-from crawl_mcp.crawl.site_reader import SitePlan
-from crawl_mcp.jobs.ledger import Ledger, Offer, Packed, pack
-from crawl_mcp.jobs.records import Orders, Record
+from crawl_mcp.cache.redis_connection import RedisConnection
+from crawl_mcp.crawl import state as crawl
+from crawl_mcp.crawl.links import CrawlLink
+from crawl_mcp.crawl.signature import Signature
+from crawl_mcp.crawl.source import CrawledPage
+from crawl_mcp.crawl.spec import CrawlSpec
+from crawl_mcp.crawl.summary import CrawlSummary
+from crawl_mcp.jobs.records import JobSpec, pack_page, unpack_page
+from crawl_mcp.jobs.redis_store import RedisJobStore
+from crawl_mcp.jobs.repository import JobRepository
+from crawl_mcp.jobs.state import JobState, Snapshot
+from crawl_mcp.jobs.writer import JobWriter
 from crawl_mcp.models import Document, Page, ReadRequest
-from crawl_mcp.settings import Settings
 from tests.support.redis import serve_redis, serve_replica
 
 PAGES = 100_000
@@ -23,25 +32,40 @@ WORDS_A_PAGE = 1200
 NEEDLE = "Grease the foghorn every March."
 
 
-def _packed(number: int, extra: str = "") -> Packed:
+def _packed(number: int, extra: str = "") -> bytes:
     """Made-up words, as unevenly common as real ones."""
     ranks = np.random.default_rng(number).zipf(1.2, (WORDS_A_PAGE // 100, 100)) % 50_000
     paragraphs = [" ".join(f"word{rank}" for rank in row) for row in ranks]
     document = Document("\n\n".join([f"# Page {number}", *paragraphs, extra]), f"Page {number}")
-    return pack(Record(Page(f"http://site.example/{number}", document=document), {}))
+    return pack_page(CrawledPage(Page(f"http://site.example/{number}", document=document)))
+
+
+async def _store_job(repository: JobRepository, size: int, usual: list[bytes]) -> tuple[str, int]:
+    """Returns the job's id and size."""
+    job = JobState("a" * 32, "batch", "", size, int(time.time()), Snapshot(), owner="benchmark")
+    await repository.create(job, JobSpec(CrawlSpec.batch([], ReadRequest(""), 1)))
+    writer = JobWriter(repository, job, lease_s=60)
+    for number in range(size):
+        link = CrawlLink(f"#{number}", f"http://site.example/{number}")
+        page = _packed(number, NEEDLE) if number == size * 2 // 3 else usual[number % DISTINCT]
+        writer.add(crawl.Outcome(link, "read", number, Signature(link.key, str(number))), page)
+        if number % 200 == 0:
+            await writer.wait_until_stored()
+    summary = CrawlSummary(size, ended=True)
+    await writer.wait_until_stored(
+        lambda job: job.with_working(replace(job.working, summary=summary)).ended("done", 86_400)
+    )
+    return job.id, writer.size
 
 
 async def large(scale: float) -> Outcome:
     size = round(PAGES * scale)
     usual = [_packed(number) for number in range(DISTINCT)]
     async with serve_redis() as redis:
-        ledger = Ledger(lambda: nullcontext(redis.client), Settings())
-        job_id = await ledger.create(Orders("batch", SitePlan(ReadRequest(""), 0, size, 1)))
-        await ledger.offer(job_id, [Offer(str(number), str(number)) for number in range(size)])
-        tickets = await ledger.open(job_id)
-        for number in range(size):
-            page = _packed(number, NEEDLE) if number == size * 2 // 3 else usual[number % DISTINCT]
-            tickets = await ledger.settle(job_id, tickets[0], str(number), page)
+        async with aclosing(RedisConnection(redis.url)) as connection:
+            job_id, stored_bytes = await _store_job(
+                JobRepository(RedisJobStore(connection), 86_400), size, usual
+            )
 
         async with serve_replica(redis_url=redis.url) as replica:
 
@@ -66,8 +90,8 @@ async def large(scale: float) -> Outcome:
                 export_s = time.monotonic() - began
         figures = {
             "pages": size,
-            "chars_a_page": len(Record.load(usual[0].record).page.document.markdown),
-            "counted_mb": round(int(await redis.client.hget("crawl-mcp:jobs:sizes", job_id)) / 1e6),
+            "chars_a_page": len(unpack_page(usual[0]).page.document.markdown),
+            "counted_mb": round(stored_bytes / 1e6),
             "redis_mb": round((await redis.client.info("memory"))["used_memory"] / 1e6),
             "list_s": list_s,
             "query_s": query_s,

@@ -51,7 +51,7 @@ async def test_exit_codes_tell_failure_from_partial_success_and_misuse(site):
 
 
 async def test_site_saves_a_file_a_page_and_replaces_only_its_own(site, tmp_path):
-    site.page("*", article("Page", links=["/docs/a.html", "/docs/A", "/..%2F..%2Fout"]))
+    site.any_page(["/docs/a.html", "/docs/A", "/..%2F..%2Fout"])
     (tmp_path / "index.md").write_text("My own notes")
     for _ in range(2):
         status, out, _ = await crawl_mcp("site", site.url(), "--out", tmp_path, "--json")
@@ -61,9 +61,28 @@ async def test_site_saves_a_file_a_page_and_replaces_only_its_own(site, tmp_path
     assert (tmp_path / "index.md").read_text() == "My own notes"
     saved = (tmp_path / "docs-a.md").read_text()
     assert (
-        saved.startswith(f'---\nsource: "{site.url("/docs/a.html")}"\ntitle: "Page"\n---\n')
+        saved.startswith(f'---\nsource: "{site.url("/docs/a.html")}"\ntitle: "Page /docs/a.html"\n---\n')
         and PROSE in saved
     )
+
+
+async def test_a_site_is_saved_listed_asked_refreshed_written_and_deleted(site, tmp_path):
+    def run(*args):
+        return crawl_mcp(*args, data_dir=tmp_path / "data", embedding_model="off")
+
+    site.page("/horn", article("Horn", "<p>Grease the foghorn every May.</p>"))
+    status, _, err = await run("site", site.page("/", article("Home", links=["/horn"])), "--save-as", "light")
+    assert status == 0 and "2 of 2 pages" in err
+    site.page("/horn", article("Horn", "<p>Grease the foghorn every March.</p>"))
+    status, out, err = await run("job", "light", "--refresh")
+    assert status == 0 and "+Grease the foghorn every March." in out and "1 changed" in err
+    listed, asked, written = await asyncio.gather(
+        run("job"), run("job", "--query", "foghorn grease"), run("job", "light", "--out", tmp_path / "out")
+    )
+    assert listed[1].startswith("light\tdone\t2\t") and "every March" in asked[1]
+    assert written[0] == 0 and "every March" in (tmp_path / "out" / "horn.md").read_text()
+    await run("job", "light", "--delete")
+    assert not any((tmp_path / "data" / "jobs").iterdir())
 
 
 @given(st.text(), st.text())
@@ -109,18 +128,28 @@ async def test_doctor_uses_every_part(searxng):
         status, out, _ = await crawl_mcp(
             "doctor", "--json", searxng_url=searxng.url, search_backends="searxng", **settings
         )
-    assert (status, [part["status"] for part in json.loads(out).values()]) == (0, ["ok"] * 4), out
+    assert (status, [part["status"] for part in json.loads(out).values()]) == (0, ["ok"] * 6), out
 
 
-async def test_doctor_says_how_to_mend_what_fails(site):
+async def test_doctor_says_how_to_mend_what_fails(site, tmp_path):
     broken = {
         "searxng_url": site.url(),
         "base_url": site.url(),
         "redis_url": f"redis://:s3cret@127.0.0.1:{site.port}",
     }
     status, out, err = await crawl_mcp(
-        "doctor", browser="/bin/false", search_backends="searxng", api_key="s3cret", **broken
+        "doctor",
+        browser="/bin/false",
+        search_backends="searxng",
+        api_key="s3cret",
+        ocr="off",
+        embedding_model=tmp_path,
+        **broken,
     )
     lines = out.splitlines()
-    assert status == 1 and [line.split()[1] for line in lines] == ["failed"] * 4
-    assert all("CRAWL_MCP_" in line for line in lines) and "s3cret" not in out + err
+    assert "SEARXNG_URL to" not in out
+    assert status == 1 and [line.split()[1] for line in lines] == [*["failed"] * 3, "off", *["failed"] * 2]
+    assert (
+        all("CRAWL_MCP_" in line for line in lines if not line.startswith("search"))
+        and "s3cret" not in out + err
+    )

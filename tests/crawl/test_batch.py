@@ -1,6 +1,9 @@
 import asyncio
 
-from crawl_mcp.crawl.holding import Holding
+from crawl_mcp.crawl.links import CrawlLink
+from crawl_mcp.crawl.sinks import ListSink
+from crawl_mcp.crawl.source import CrawledPage
+from crawl_mcp.crawl.state import Outcome
 from crawl_mcp.models import Document, Page
 from tests.support.server import serve
 from tests.support.site import article, html
@@ -46,9 +49,11 @@ async def test_at_the_deadline_finished_pages_are_returned_and_the_rest_marked(s
     assert "/unreached" not in site.paths
 
 
-def test_pages_past_what_a_call_may_hold_name_the_limit():
-    holding = Holding(max_chars=10)
-    kept = [holding.admit(Page("", document=Document(text))) for text in ("123456", "123456", "1234")]
+async def test_pages_past_what_a_call_may_hold_name_the_limit():
+    sink = ListSink(3, max_chars=10)
+    for text in ("123456", "654321", "1234"):
+        await sink.add(Outcome(CrawlLink(text, ""), "read"), CrawledPage(Page("", document=Document(text))))
+    kept = list(sink.pages.values())
     assert [bool(page.document) for page in kept] == [True, False, True]
     assert "limit of 10 characters" in kept[1].error.message
 

@@ -6,6 +6,8 @@ import pytest
 from yarl import URL
 
 from crawl_mcp.crawl.scope import SiteScope
+from tests.support.jobs import grow_tree
+from tests.support.server import serve
 from tests.support.site import PROSE, article, html
 
 
@@ -36,8 +38,8 @@ async def test_a_query_steers_by_anchor_text_through_a_directory(server, site):
             "crawl_site", url=url, query="how often does the foghorn sound?", pages=3, concurrent=1
         )
     )["results"]
-    assert [page["url"] for page in pages[:2]] == [url, site.url("/p/81")]
-    assert "twice a minute" in pages[1]["markdown"] and PROSE not in str(pages)
+    assert pages[0]["url"] == site.url("/p/81")
+    assert "twice a minute" in pages[0]["markdown"] and PROSE not in str(pages)
 
 
 async def test_a_query_finds_a_page_that_only_the_sitemap_lists(server, site):
@@ -47,16 +49,16 @@ async def test_a_query_finds_a_page_that_only_the_sitemap_lists(server, site):
         "application/xml",
     )
     crawl = await server.call("crawl_site", url=listing(site, "/", FILLER), query="foghorn", pages=2)
-    assert "twice a minute" in crawl["results"][1]["markdown"]
+    assert "twice a minute" in crawl["results"][0]["markdown"]
 
 
 async def test_a_site_without_the_answer_says_so(server, site):
     crawl = await server.call("crawl_site", url=site.page("/", article("Home")), query="zeppelin")
-    assert "Nothing" in crawl["results"][0]["note"]
+    assert "Nothing" in crawl["note"] and crawl["results"] == []
 
 
 async def test_include_and_exclude(server, site):
-    site.page("*", article("Page", links=["/blog/1", "/docs/a", "/docs/old/b", "/docs/c/d"]))
+    site.any_page(["/blog/1", "/docs/a", "/docs/old/b", "/docs/c/d"])
     crawl = await server.call("crawl_site", url=site.url(), include=["/docs/*"], exclude="*/old/*")
     assert [page["url"] for page in crawl["results"]] == [
         site.url(path) for path in ("/", "/docs/a", "/docs/c/d")
@@ -64,7 +66,7 @@ async def test_include_and_exclude(server, site):
 
 
 async def test_at_one_depth_the_entry_pages_folder_comes_first(server, site):
-    site.page("*", article("Page", links=["/about", "/guide/one"]))
+    site.any_page(["/about", "/guide/one"])
     crawl = await server.call("crawl_site", url=site.url("/guide/"), pages=2)
     assert crawl["results"][1]["url"] == site.url("/guide/one")
 
@@ -136,3 +138,24 @@ async def test_a_crawl_goes_on_through_pages_that_the_selector_misses(server, si
     )
     outcomes = [page.get("error_code") or page["markdown"].strip() for page in crawl["results"]]
     assert outcomes == ["selector_unmatched", "selector_unmatched", "40"]
+
+
+async def test_a_map_with_no_sitemap_follows_links_and_says_when_it_stopped(server, site):
+    root = grow_tree(site, 120)
+    whole = await server.call("map_site", url=root, limit=5000)
+    assert whole["count"] == 120 and "note" not in whole
+    site.requests.clear()
+    part = await server.call("map_site", url=root, limit=10)
+    assert part["count"] == 10 and "more pages" in part["note"] and len(site.requests) < 30
+
+
+async def test_a_map_that_runs_out_of_time_says_so(site):
+    site.page("/slow", article("Slow", links=["/hidden"]), delay_s=60)
+    async with serve(deadline_s=2) as server:
+        found = await server.call("map_site", url=site.page("/", article("Home", links=["/slow"])))
+    assert found["count"] == 2 and "others may exist" in found["note"]
+
+
+async def test_a_map_query_that_matches_nothing_lists_nothing(server, site):
+    found = await server.call("map_site", url=listing(site, "/", FILLER), query="zeppelin")
+    assert (found["success"], found["results"]) == (True, []) and "No URL" in found["note"]

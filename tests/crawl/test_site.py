@@ -43,7 +43,7 @@ async def test_the_summary_counts_failures(server, site):
 
 
 async def test_concurrent_is_honoured(server, site):
-    site.page("*", article("Page", links=[f"/{n}" for n in range(6)]), delay_s=0.15)
+    site.any_page([f"/{n}" for n in range(6)], delay_s=0.15)
     await crawled(server, site.url(), concurrent=2)
     assert site.peak_in_flight == 2
 

@@ -16,6 +16,6 @@ async def replica(redis):
         yield replica
 
 
-@pytest.fixture(params=["in_process", "redis"])
+@pytest.fixture(params=["sqlite", "redis"])
 def either(request, server, replica):
-    return server if request.param == "in_process" else replica
+    return server if request.param == "sqlite" else replica

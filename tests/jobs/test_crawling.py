@@ -5,6 +5,7 @@ import json
 
 from aiohttp import web
 
+from crawl_mcp.answer.budget import CONTEXT_BUDGET
 from tests.support.jobs import crawl, exported, finish, grow_tree, reach, start
 from tests.support.llm import serve_llm
 from tests.support.server import serve, until
@@ -182,11 +183,11 @@ async def test_foreground_calls_point_to_background(site):
         assert "background=true" in await server.refusal("crawl_site", url=slow, pages=1001)
         assert "background=true" in await server.refusal("crawl_batch", urls=[slow] * 1001)
         assert "100000" in await server.refusal("crawl_site", url=slow, pages=100_001, background=True)
-        assert "note" not in await server.call("crawl_site", url=site.url(), depth=0)
+        assert "background" not in (await server.call("crawl_site", url=site.url(), depth=0))["note"]
     async with serve(deadline_s=1) as server:
         whole, batch = await asyncio.gather(
             server.raw("crawl_site", url=site.url()), server.call("crawl_batch", urls=[slow, slow + "?2"])
         )
     assert "background=true" in whole.structured_content["note"]
-    assert len(whole.content[0].text.encode()) <= 50_000
+    assert len(whole.content[0].text.encode()) <= CONTEXT_BUDGET.limit
     assert ["background=true" in page["error"] for page in batch] == [True, False]

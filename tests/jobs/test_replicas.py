@@ -151,6 +151,18 @@ def test_a_bad_url_is_refused_without_being_repeated(url, monkeypatch):
     assert "s3cret" not in refusal.value.message
 
 
-def test_the_queue_is_not_loaded_at_start():
-    check = "import sys, crawl_mcp.web.serve; sys.exit(bool({'docket', 'redis'} & sys.modules.keys()))"
+def test_the_redis_client_is_not_loaded_at_start():
+    check = "import sys, crawl_mcp.web.serve; sys.exit('redis' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+async def test_replicas_share_a_jobs_pages_and_the_loss_of_a_helper_costs_none(site):
+    root = grow_tree(site, 150, delay_s=0.03)
+    async with serve_redis() as redis, serve(redis_url=redis.url) as owner:
+        async with serve_replica(redis_url=redis.url, browser="off") as helper:
+            job_id = await start(owner, "crawl_site", url=root, pages=1000, concurrent=4)
+            while await helper.pages_read() < 3:
+                assert (await owner.call("crawl_job", job_id=job_id, limit=0))["status"] == "running"
+            helper.process.kill()
+        job = await finish(owner, job_id)
+    assert (job["successful_pages"], job["complete"]) == (150, True)

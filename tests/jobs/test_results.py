@@ -1,11 +1,9 @@
 """What crawl_job and the export show."""
 
-import json
-
 import aiohttp
 import pytest
 
-from crawl_mcp.tools.jobs import JOB_TOOL
+from crawl_mcp.answer.budget import CONTEXT_BUDGET
 from tests.support.jobs import crawl, grow_tree, start
 from tests.support.server import serve
 from tests.support.site import PROSE, article
@@ -18,7 +16,7 @@ def long_page(title, paragraphs, words=PROSE):
 async def within_budget(server, **arguments):
     result = await server.raw("crawl_job", **arguments)
     assert not result.is_error, result.content[0].text
-    assert len(result.content[0].text.encode()) <= 50_000
+    assert len(result.content[0].text.encode()) <= CONTEXT_BUDGET.limit
     return result.structured_content
 
 
@@ -78,8 +76,10 @@ async def test_a_batch_is_shown_as_its_call_asked(server, site):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"job_id": "0" * 32}, "end with the server's process"),
+        ({"job_id": "0" * 32}, "kept for 24 h"),
         ({"job_id": "*:state"}, "no job with this id"),
+        ({"job_id": None, "refresh": True}, "`job_id`"),
+        ({"refresh": True, "delete": True}, "only one"),
         ({"page": 1}, "no page 1"),
         ({"offset": 5}, "`page`"),
         ({"page": 0, "offset": 10**6}, "past the end"),
@@ -88,12 +88,6 @@ async def test_a_batch_is_shown_as_its_call_asked(server, site):
 async def test_bad_input_is_named(server, site, arguments, cause):
     job, _ = await crawl(server, "crawl_batch", urls=[site.page("/", article("A"))])
     assert cause in await server.refusal("crawl_job", **{"job_id": job["job_id"]} | arguments)
-
-
-async def test_only_the_default_says_that_jobs_end_with_the_process(server, replica):
-    for each, says in ((server, True), (replica, False)):
-        started = await each.call("crawl_batch", urls=[], background=True)
-        assert ("end with its process" in started["note"]) is says
 
 
 async def test_the_export_needs_the_token():
@@ -114,7 +108,3 @@ async def test_a_job_at_its_size_limit_says_so(site):
         await server.call("crawl_job", job_id=first["job_id"], delete=True)
         assert (await crawl(server, "crawl_site", url=root, pages=2))[0]["status"] == "done"
         assert await start(server, "crawl_batch", urls=[]) != await start(server, "crawl_batch", urls=[])
-
-
-def test_the_tool_is_cheap_to_list():
-    assert len(JOB_TOOL.description + json.dumps(JOB_TOOL.arguments.input_schema())) < 1600

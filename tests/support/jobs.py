@@ -13,7 +13,7 @@ def grow_tree(site, pages, delay_s=0.0, branches=3):
     """Page n links to its children, its parent and the root. Returns the root's URL."""
 
     async def handler(request):
-        if not request.path.startswith("/p/"):
+        if not request.path.removeprefix("/p/").isdigit():
             return web.Response(status=404)
         await asyncio.sleep(delay_s)
         n = int(request.path.removeprefix("/p/"))

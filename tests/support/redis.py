@@ -5,6 +5,7 @@ import json
 import signal
 import socket
 import tempfile
+import zlib
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -18,7 +19,8 @@ PASSWORD = "lantern-9f3k"
 
 
 class RedisServer:
-    def __init__(self, folder):
+    def __init__(self, folder, options):
+        self._options = options
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"redis://:{PASSWORD}@127.0.0.1:{self.port}/0"
@@ -30,7 +32,7 @@ class RedisServer:
         """After `stop`, it comes back with its data."""
         self.process = await asyncio.create_subprocess_exec(
             *("redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", PASSWORD),
-            *("--dir", self._folder, "--save", "", "--logfile", "log"),
+            *("--dir", self._folder, "--save", "", "--logfile", "log", *self._options),
         )
         async with asyncio.timeout(30):
             while True:
@@ -54,15 +56,20 @@ class RedisServer:
         self.process.send_signal(signal.SIGCONT)
 
     async def dump(self):
-        """Every key and value as one run of bytes."""
+        """Every key and value as one run of bytes, with jobs' logs decompressed."""
         await self.client.config_set("rdbcompression", "no")
-        return b"".join([key + (await self.client.dump(key) or b"") async for key in self.client.scan_iter()])
+        found = []
+        async for key in self.client.scan_iter():
+            found += [key, await self.client.dump(key) or b""]
+            if b":log:" in key:
+                found += map(zlib.decompress, await self.client.hvals(key) if b":vectors:" not in key else ())
+        return b"".join(found)
 
 
 @asynccontextmanager
-async def serve_redis():
+async def serve_redis(*options):
     with tempfile.TemporaryDirectory() as folder:
-        server = RedisServer(folder)
+        server = RedisServer(folder, options)
         try:
             await server.start()
             yield server

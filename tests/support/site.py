@@ -58,6 +58,15 @@ class Site:
 
         return self.handle(path, handler)
 
+    def any_page(self, links=(), delay_s=0):
+        """Serve every other path with an article of its own."""
+
+        async def handler(request):
+            await asyncio.sleep(delay_s)
+            return web.Response(text=article(f"Page {request.path}", links=links), content_type="text/html")
+
+        self.handle("*", handler)
+
     def redirect(self, path, target, status=302, headers=None):
         return self.page(path, "", status=status, headers={"Location": target, **(headers or {})})
 

@@ -38,6 +38,10 @@ class RedisConnection:
         self._commands = Interrupter()
         self._watching = asyncio.create_task(self._watch())
 
+    @property
+    def database(self) -> int:
+        return int(self._client.connection_pool.connection_kwargs.get("db", 0))
+
     def script(self, source: str) -> AsyncScript:
         return self._client.register_script(source)
 

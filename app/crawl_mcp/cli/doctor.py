@@ -13,6 +13,7 @@ from crawl_mcp.cli.session import own_services
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import ReadRequest
+from crawl_mcp.ocr.reader import OcrReader
 from crawl_mcp.search.query import SearchRequest
 from crawl_mcp.services import Services
 from crawl_mcp.settings import Settings
@@ -24,7 +25,14 @@ Finding = tuple[str, str]  # `ok`, `off` or `failed`, and the details
 
 
 async def run(args: Namespace, settings: Settings) -> Exit:
-    checks = {"browser": _browser, "search": _search, "llm": _llm, "redis": _redis}
+    checks = {
+        "browser": _browser,
+        "search": _search,
+        "model": _model,
+        "ocr": _ocr,
+        "llm": _llm,
+        "redis": _redis,
+    }
     async with own_services(settings) as services:
         findings = await asyncio.gather(*(_attempt(check, services, settings) for check in checks.values()))
     report = dict(zip(checks, findings, strict=True))
@@ -70,13 +78,29 @@ async def _browser(services: Services, settings: Settings) -> Finding:
     return "ok", "Rendered a page."
 
 
+async def _model(services: Services, settings: Settings) -> Finding:
+    if not services.embedder.enabled:
+        return "off", "Passages are ranked by words alone (CRAWL_MCP_EMBEDDING_MODEL)."
+    if await services.embedder.available(wait_for_download=True):
+        return "ok", f"Embedded a text with {services.embedder.model.partition('@')[0]}."
+    return "failed", f"{services.embedder.problem} Check the network, or CRAWL_MCP_EMBEDDING_MODEL."
+
+
+async def _ocr(services: Services, settings: Settings) -> Finding:
+    if problem := OcrReader(services.workers, services.store, settings.ocr, 1).problem():
+        return "failed" if settings.ocr else "off", problem
+    return "ok", "Tesseract is installed."
+
+
 async def _search(services: Services, settings: Settings) -> Finding:
-    probes = await services.search.probe(SearchRequest("text", "wikipedia"))
+    query = SearchRequest("text", "wikipedia")
+    probes = await services.search.probe(query)
     working = [probe.engine for probe in probes if probe.hits]
     trouble = " ".join(f"{probe.engine}: {probe.error or 'no hits.'}" for probe in probes if not probe.hits)
     if working:
         return "ok", f"Hits from {', '.join(working)}. {trouble}".strip()
-    advice = "Check the network or CRAWL_MCP_PROXY, or set CRAWL_MCP_SEARXNG_URL to a SearXNG of your own."
+    code = next((probe.error.code for probe in probes if probe.error), ErrorCode.BROKEN_RESPONSE)
+    advice = services.search.advice(code if probes else ErrorCode.NO_ENGINE, query)
     return "failed", f"No engine gave a hit. {advice} {trouble}".strip()
 
 

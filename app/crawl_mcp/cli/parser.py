@@ -35,12 +35,12 @@ def build_parser() -> argparse.ArgumentParser:
     read.add_argument("--wait-for", metavar="CSS", help="render, and wait for this element")
     _add_reading_options(read)
 
-    site = command("site", "crawl a site into one Markdown file a page")
+    site = command("site", "crawl a site into Markdown files, or save it under a name")
     site.add_argument("url", metavar="URL")
-    site.add_argument("--out", required=True, metavar="DIR", help="folder for the files")
-    site.add_argument("--pages", type=int, metavar="N", help="most pages (default: 10)")
+    site.add_argument("--out", metavar="DIR", help="folder for the files")
+    site.add_argument("--pages", type=int, metavar="N", help="most pages (default: 10; 1000 with --save-as)")
     site.add_argument(
-        "--depth", type=int, metavar="N", help="links to follow from the entry page (default: 2)"
+        "--depth", type=int, metavar="N", help="links to follow from the entry page (default: no limit)"
     )
     site.add_argument(
         "--include", action="append", metavar="GLOB", help="follow only such paths; may be repeated"
@@ -51,6 +51,36 @@ def build_parser() -> argparse.ArgumentParser:
     site.add_argument("--query", help="follow the links that promise an answer to this first")
     _add_reading_options(site)
 
+    job = command("job", "list saved sites, or show, ask, refresh or delete one")
+    job.add_argument(
+        "job_id", nargs="?", metavar="NAME", help="a saved name or a job's id; default: all saved sites"
+    )
+    job.add_argument("--query", help="print the passages that best answer this")
+    job.add_argument("--include", action="append", metavar="GLOB", help="with --query: only such paths")
+    job.add_argument("--exclude", action="append", metavar="GLOB", help="with --query: not such paths")
+    job.add_argument("--out", metavar="DIR", help="write its pages to this folder")
+    for flag, summary in (
+        ("--refresh", "crawl it again, and print what changed"),
+        ("--changes", "print what the last refresh found"),
+        ("--retry-failed", "read its failed pages again"),
+        ("--wait", "wait for it to end, and run it here if no server does"),
+        ("--cancel", "stop it and keep its pages"),
+        ("--delete", "stop it and discard its pages"),
+    ):
+        job.add_argument(flag, action="store_true", help=summary)
+    _add_header_option(job)
+
+    extract = command("extract", "print a page's records as JSON Lines or CSV")
+    extract.add_argument("url", metavar="URL")
+    extract.add_argument("--kind", metavar="auto|items|table|product|metadata", help="(default: auto)")
+    extract.add_argument("--format", choices=["jsonl", "csv"], default="jsonl")
+    extract.add_argument("--pages", type=int, metavar="N", help="most pages to follow (default: 1)")
+    extract.add_argument("--selector", metavar="CSS", help="each record's element")
+    extract.add_argument(
+        "--field", action="append", default=[], metavar="NAME=CSS", help="a field inside it; may be repeated"
+    )
+    _add_request_options(extract)
+
     search = command("search", "search the web")
     search.add_argument("words", nargs="+", metavar="QUERY")
     search.add_argument("--kind", choices=["text", "news", "images", "videos", "books"], default="text")
@@ -59,18 +89,29 @@ def build_parser() -> argparse.ArgumentParser:
     search.add_argument("--safesearch", metavar="on|moderate|off")
     search.add_argument("--timelimit", metavar="d|w|m|y", help="past day, week, month or year")
 
-    command("doctor", "check the browser, search, the LLM and Redis")
+    command("doctor", "check the browser, search, the embedding model, OCR, the LLM and Redis")
     return parser
 
 
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--save-as", metavar="NAME", help="keep the pages under this name, for `job` and crawl_job"
+    )
     parser.add_argument("--concurrent", type=int, metavar="N", help="pages read at once (default: 3)")
     parser.add_argument(
         "--content", metavar="main|article|full", help="how much of a page to keep (default: main)"
     )
     parser.add_argument("--selector", metavar="CSS", help="keep only these elements")
     parser.add_argument("--no-links", dest="links", action="store_false", help="drop link targets and images")
+    _add_request_options(parser)
+
+
+def _add_request_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--browser", dest="prefer_fast", action="store_false", help="render every page")
+    _add_header_option(parser)
+
+
+def _add_header_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-H",
         "--header",

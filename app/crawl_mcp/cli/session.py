@@ -21,5 +21,10 @@ def tool_arguments(kind: type[A], args: Namespace, **extra: object) -> A:
 
 
 def own_services(settings: Settings) -> AbstractAsyncContextManager[Services]:
-    # With Redis, this short-lived process would take on the replicas' jobs. Nothing here is read twice.
-    return open_services(settings.model_copy(update={"redis_url": None, "cache_mb": 0}))
+    """For a command that keeps nothing, and reads nothing twice."""
+    return open_services(settings.model_copy(update={"redis_url": None, "cache_mb": 0}), serving=False)
+
+
+def job_services(settings: Settings) -> AbstractAsyncContextManager[Services]:
+    """For a command that works on the same jobs as the server."""
+    return open_services(settings.model_copy(update={"cache_mb": 0}), serving=False)

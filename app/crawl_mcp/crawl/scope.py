@@ -1,6 +1,7 @@
 """Which URLs belong to a site crawl."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
@@ -31,20 +32,29 @@ class SiteScope:
         return cls(site_of(entry), parent if "." in name or not name else entry.raw_path, include, exclude)
 
     def contains(self, url: URL) -> bool:
-        if site_of(url) != self.site or any(_matches(url, glob) for glob in self.exclude):
-            return False
-        return not self.include or any(_matches(url, glob) for glob in self.include)
+        return site_of(url) == self.site and self.is_wanted(url)
+
+    def is_wanted(self, url: URL) -> bool:
+        """Whether the caller's `include` and `exclude` allow the URL."""
+        return matches_globs(url, self.include, self.exclude)
 
     def is_near(self, url: URL) -> bool:
         return f"{url.raw_path}/".startswith(f"{self.folder}/")
 
-    def page_at(self, address: str) -> URL | None:
-        """The URL, if it leads to a page that the crawl may read."""
-        try:
-            url = parse_url(address).with_user(None)
-        except CrawlError:
-            return None
-        return url if self.contains(url) and not _NOT_A_PAGE.search(url.raw_path) else None
+
+def page_url(address: str) -> URL | None:
+    """The address as a URL without credentials, unless it is invalid or names a file that has no text."""
+    try:
+        url = parse_url(address).with_user(None)
+    except CrawlError:
+        return None
+    return None if _NOT_A_PAGE.search(url.raw_path) else url
+
+
+def matches_globs(url: URL, include: Sequence[str], exclude: Sequence[str]) -> bool:
+    if any(_matches(url, glob) for glob in exclude):
+        return False
+    return not include or any(_matches(url, glob) for glob in include)
 
 
 def _matches(url: URL, glob: str) -> bool:

@@ -1,26 +1,31 @@
-"""Lists a site's pages without reading them: from links, sitemaps, feeds and llms.txt."""
+"""Lists a site's pages: from sitemaps, feeds and llms.txt, or failing those from the links on its pages."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from crawl_mcp.answer.ranking import bm25, idf, texts_holding
-from crawl_mcp.answer.terms import QueryTerms, length_of, words_in
-from crawl_mcp.crawl.leads import url_words
-from crawl_mcp.crawl.page import PageReader
-from crawl_mcp.crawl.scope import SiteScope
+from crawl_mcp.answer.ranker import Ranker
+from crawl_mcp.crawl.links import find_links, url_words
+from crawl_mcp.crawl.scope import SiteScope, page_url
+from crawl_mcp.crawl.service import Crawler
 from crawl_mcp.crawl.sitemaps import Sitemaps
+from crawl_mcp.crawl.source import CrawledPage
+from crawl_mcp.crawl.spec import CrawlSpec
+from crawl_mcp.crawl.state import CrawlState, Outcome
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import ErrorCode
 from crawl_mcp.extract.sitemap import Listing
 from crawl_mcp.models import ExtractOptions, Page, ReadRequest
 from crawl_mcp.page_key import page_key
 from crawl_mcp.urls import parse_url, resolve_link, without_section
-from crawl_mcp.workers.pool import WorkerPool
 
 DISCOVERY_LIMIT_S = 15
 _MAX_FEEDS = 3
-_LISTING_LINKS = ExtractOptions(list_links=True)
+_MAX_READ_PAGES = 2000
+_READ_AT_ONCE = 6
+# Following links ends once this many pages in a row have shown no new one, and the pages nearest the entry are read.
+_FRUITLESS_PAGES = 100
 # After these there is no site to ask for a sitemap.
 _UNREACHABLE = (
     ErrorCode.INVALID_URL,
@@ -37,83 +42,139 @@ class SiteMap:
     entry: Page
     listings: list[Listing]
     has_more: bool = False
-    notes: Sequence[str] = ()
+    gaps: Sequence[str] = ()  # why the site may have pages that were not found
+    found_any: bool = False  # whether or not any matches the query
 
 
-async def map_site(
-    reader: PageReader,
-    sitemaps: Sitemaps,
-    workers: WorkerPool,
-    url: str,
-    query: str | None,
-    limit: int,
-    deadline: Deadline,
-) -> SiteMap:
-    entry = await reader.read(ReadRequest(url, _LISTING_LINKS), deadline)
-    if entry.error and entry.error.code in _UNREACHABLE:
-        return SiteMap(entry, [])
-    landing = parse_url(entry.final_url or entry.url)
-    links = entry.links
-    soon = Deadline(min(DISCOVERY_LIMIT_S, deadline.remaining_s * 0.8))
-    indexes = [resolve_link(str(landing), path) or "" for path in ("llms.txt", "/llms.txt")]
-    indexes = [*dict.fromkeys(indexes), *[link.url for link in links if link.feed][:_MAX_FEEDS]]
-    findings, others = await asyncio.gather(
-        sitemaps.read(landing, soon),
-        asyncio.gather(
-            *(reader.read(ReadRequest(index, _LISTING_LINKS, may_render=False), soon) for index in indexes)
-        ),
-    )
-
-    listings = [Listing(str(landing), entry.document.title)] if entry.document else []
-    listings += [Listing(link.url, link.text) for link in links if not link.feed]
-    # A site that answers every path with its home page has no llms.txt.
-    documents = [page.document for page in others if page.document and not page.document.signals]
-    listings += [Listing(link.url, link.text) for document in documents for link in document.links]
-    listings += findings.pages
-    best, matched = await workers.run(best_listings, SiteScope.around(landing), listings, query, limit + 1)
-
-    notes = [*dict.fromkeys(findings.gaps)][:3]
-    if entry.error:
-        notes.insert(0, f"The page itself could not be read: {entry.error}")
-    if query and not matched:
-        notes.append("No URL or title matches the query, so these are the site's main pages.")
-    return SiteMap(entry, best[:limit], len(best) > limit, notes)
+class _EnoughLinksError(Exception):
+    """Ends the crawl that collects links."""
 
 
-def best_listings(
-    scope: SiteScope, listings: list[Listing], query: str | None, limit: int
-) -> tuple[list[Listing], bool]:
-    """Each page once, and whether any matched the query. Only URLs that make the cut are parsed in full."""
+class _LinkSink:
+    def __init__(self, wanted: int) -> None:
+        self.listings: dict[str, Listing] = {}
+        self._known: set[str] = set()
+        self._wanted = wanted
+        self._fruitless = 0
+
+    @property
+    def has_enough(self) -> bool:
+        return len(self._known) > self._wanted
+
+    async def add(self, outcome: Outcome, page: CrawledPage | None) -> None:
+        for link in page.page.links if page else ():
+            if not link.feed and not self.listings.get(link.url, Listing("")).title:
+                self.listings[link.url] = Listing(link.url, link.text)
+        self._fruitless = 0 if outcome.found else self._fruitless + 1
+        self._known.update(link.key for link in outcome.found)
+        if self.has_enough or (self._fruitless > _FRUITLESS_PAGES and outcome.link.depth > 1):
+            raise _EnoughLinksError
+
+
+@dataclass(frozen=True)
+class SiteMapper:
+    crawler: Crawler
+    sitemaps: Sitemaps
+    ranker: Ranker
+
+    async def map(self, request: ReadRequest, query: str | None, limit: int, deadline: Deadline) -> SiteMap:
+        request = replace(request, extract=ExtractOptions(list_links=True))
+        entry = await self.crawler.reader.read(request, deadline)
+        if entry.error and entry.error.code in _UNREACHABLE:
+            return SiteMap(entry, [])
+        landing = parse_url(entry.final_url or entry.url)
+        scope, soon = SiteScope.around(landing), Deadline(min(DISCOVERY_LIMIT_S, deadline.remaining_s * 0.8))
+        findings, listed = await asyncio.gather(
+            self.sitemaps.read(landing, soon), self._listed(entry, request, soon)
+        )
+
+        listings = [Listing(str(landing), entry.document.title)] if entry.document else []
+        listings += [Listing(link.url, link.text) for link in entry.links if not link.feed]
+        listings += listed + findings.pages
+        gaps = [f"The page itself could not be read: {entry.error}"] if entry.error else []
+        gaps += findings.gaps
+        wanted = 10**6 if query else limit
+        on_entry = len(find_links(scope, entry.links[: 2 * limit])) if len(entry.links) > wanted else 0
+        # A sitemap of the whole host may leave out the part that was asked about.
+        if (
+            entry.links
+            and on_entry <= wanted
+            and not any(url_words(page.url).startswith(scope.folder) for page in findings.pages)
+        ):
+            linked, gap = await self._follow_links(entry, request, wanted, soon)
+            listings, gaps = listings + linked, gaps + gap
+
+        workers = self.crawler.workers
+        listings = await workers.run(_merged, scope, listings)
+        candidates = listings
+        if query:
+            texts = [f"{listing.title} {url_words(listing.url)}" for listing in listings]
+            candidates = [listings[match.position] for match in await self.ranker.rank_texts(query, texts)]
+        best = await workers.run(_first_pages, scope, candidates, limit + 1, bool(query))
+        return SiteMap(entry, best[:limit], len(best) > limit, gaps, found_any=bool(listings))
+
+    async def _listed(self, entry: Page, request: ReadRequest, deadline: Deadline) -> list[Listing]:
+        """The links in the site's llms.txt and feeds."""
+        urls = [resolve_link(entry.final_url or entry.url, path) or "" for path in ("llms.txt", "/llms.txt")]
+        urls = [*dict.fromkeys(urls), *[link.url for link in entry.links if link.feed][:_MAX_FEEDS]]
+        reads = (
+            self.crawler.reader.read(replace(request, url=url, may_render=False), deadline) for url in urls
+        )
+        documents = [page.document for page in await asyncio.gather(*reads)]
+        # A site that answers every path with its home page has no llms.txt.
+        return [
+            Listing(link.url, link.text)
+            for each in documents
+            if each and not each.signals
+            for link in each.links
+        ]
+
+    async def _follow_links(
+        self, entry: Page, request: ReadRequest, wanted: int, deadline: Deadline
+    ) -> tuple[list[Listing], list[str]]:
+        """The links on the site's pages, and a sentence if some pages were left unread."""
+        reading = replace(request, may_render=entry.method != "fast_extract")
+        state = CrawlState(
+            CrawlSpec("site", (request.url,), reading, _MAX_READ_PAGES, concurrent=_READ_AT_ONCE)
+        )
+        sink = _LinkSink(wanted)
+        with suppress(_EnoughLinksError):
+            await self.crawler.run(state, sink, deadline)
+        summary = state.summary()
+        if not (summary.unread or not deadline.remaining_s) or sink.has_enough:
+            return list(sink.listings.values()), []
+        gap = (
+            f"The site has no sitemap, so this list comes from the links on {summary.recorded:,} of its pages, and "
+            "others may exist. crawl_site with background=true reads them all."
+        )
+        return list(sink.listings.values()), [gap]
+
+
+def _merged(scope: SiteScope, listings: list[Listing]) -> list[Listing]:
+    """Each of the site's addresses once, with its title and date, those in the entry page's folder first."""
     titles = {listing.url: listing.title for listing in reversed(listings) if listing.title}
     dates = {listing.url: listing.lastmod for listing in listings if listing.lastmod}
-    addresses = sorted(
-        dict.fromkeys(listing.url for listing in listings),
-        key=lambda url: not url_words(url).startswith(scope.folder),
+    host = scope.site.partition(":")[0]
+    addresses = dict.fromkeys(
+        listing.url for listing in listings if host in listing.url.lower() or not listing.url.isascii()
     )
-    for candidates in (_matching(addresses, titles, query) if query else [], addresses):
-        best: dict[str, Listing] = {}
-        for address in candidates:
-            page = without_section(address)
-            if (url := scope.page_at(page)) and (key := page_key(url)) not in best:
-                # A matching section is worth its fragment: crawl_single starts there.
-                shown = page if candidates is addresses else address
-                title = titles.get(shown) or titles.get(address, "")
-                best[key] = Listing(str(parse_url(shown).with_user(None)), title, dates.get(page, ""))
-                if len(best) == limit:
-                    break
-        if best:
-            return list(best.values()), candidates is not addresses
-    return [], False
-
-
-def _matching(addresses: list[str], titles: dict[str, str], query_text: str) -> list[str]:
-    texts = [f"{titles.get(address, '')} {url_words(address)}" for address in addresses]
-    query = QueryTerms(query_text, set(words_in(" ".join(texts))))
-    counts = [query.count_in(text) for text in texts]
-    rarities = idf(query.weights, texts_holding(counts), len(texts))
-    scores = bm25(counts, list(map(length_of, texts)), rarities, 0.3)
     return [
-        addresses[index]
-        for index in sorted(range(len(texts)), key=lambda index: -scores[index])
-        if scores[index]
+        Listing(address, titles.get(address, ""), dates.get(without_section(address), ""))
+        for address in sorted(addresses, key=lambda url: not url_words(url).startswith(scope.folder))
     ]
+
+
+def _first_pages(
+    scope: SiteScope, listings: list[Listing], limit: int, keep_fragments: bool
+) -> list[Listing]:
+    """Each page once. Only URLs that make the cut are parsed in full."""
+    titles = {listing.url: listing.title for listing in listings}
+    best: dict[str, Listing] = {}
+    for listing in listings:
+        # A matching section is worth its fragment: crawl_single returns that section.
+        address = listing.url if keep_fragments else without_section(listing.url)
+        if (url := page_url(address)) and scope.contains(url) and (key := page_key(url)) not in best:
+            best[key] = Listing(str(url), titles.get(address) or listing.title, listing.lastmod)
+            if len(best) == limit:
+                break
+    return list(best.values())

@@ -1,23 +1,19 @@
-"""What a caller is shown of a job's pages: the next few, the rest of one, or the passages that answer a query."""
+"""Reads a job's stored pages and changes for a caller."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass
 
-from crawl_mcp.answer.excerpts import PAGE_CHARS
+from crawl_mcp.answer.budget import Budget
 from crawl_mcp.answer.page_object import Json, page_facts
-from crawl_mcp.answer.presenter import show
-from crawl_mcp.answer.view import View
+from crawl_mcp.answer.view import PAGE_CHARS, View
+from crawl_mcp.crawl.source import CrawledPage
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.jobs.ledger import Ledger
-from crawl_mcp.jobs.records import JobState, Record
-from crawl_mcp.workers.pool import WorkerPool
+from crawl_mcp.jobs.records import PageChange, unpack, unpack_page
+from crawl_mcp.jobs.repository import JobRepository
+from crawl_mcp.jobs.state import JobState
 
-SHORTLIST_PAGES = 30
-_SHORTLIST_CHARS = 2_000_000
-_LISTED_CHARS = 10_000_000
-# Characters that showing pages sets aside: for the list, for each page, and for a cut page's note and outline.
-_LIST_AIDS, _PAGE_AIDS, _CUT_AIDS = 500, 50, 900
+# Characters that showing pages adds: to the list, to each page, and to a cut page as its note and outline.
+_LIST_CHARS, _PAGE_CHARS, _CUT_PAGE_CHARS = 500, 50, 900
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,64 +23,69 @@ class JobView(View):
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
-    ledger: Ledger
-    workers: WorkerPool
-    job_id: str
-    state: JobState
+class JobResults:
+    repository: JobRepository
+    job: JobState
 
-    async def records(self, start: int = 0, most: int | None = None) -> AsyncIterator[Record]:
-        """Each with its number."""
-        end = self.state.recorded if most is None else min(start + most, self.state.recorded)
-        async for record in self.ledger.records(self.job_id, start, end):
-            yield replace(record, extra={"page": start} | record.extra)
-            start += 1
+    @property
+    def count(self) -> int:
+        return self.job.snapshot.summary.recorded
 
-    async def next_pages(self, cursor: int, most: int, view: View) -> list[Json]:
-        """As many as fit without being cut, and at least one."""
-        budget, chosen, chars = view.budget, list[Record](), 0
-        room = budget.limit - _LIST_AIDS * budget.per_char
-        longest = view.max_chars or (PAGE_CHARS if view.query and view.max_chars is None else budget.limit)
-        async for record in self.records(cursor, most):
-            text = _text_of(record)
-            aids = _PAGE_AIDS + (_CUT_AIDS if len(text) > longest else 0)
-            entry = page_facts(record.page) | record.extra | {"markdown": text[:longest]}
-            room -= budget.cost(entry) + aids * budget.per_char
-            chars += len(text)
-            if chosen and (room < 0 or chars > _LISTED_CHARS):
-                break
-            chosen.append(record)
-        return await self._show(chosen, view)
+    async def all_pages(self) -> AsyncIterator[CrawledPage]:
+        number = 0
+        async for crawled in self.repository.pages(self.job.id, self.job.snapshot, range(self.count)):
+            yield numbered(crawled, number)
+            number += 1
 
-    async def one_page(self, number: int, view: View) -> list[Json]:
-        if number >= self.state.recorded:
+    async def page(self, number: int) -> CrawledPage:
+        if number >= self.count:
             raise CrawlError(
                 ErrorCode.INVALID_ARGUMENT,
-                f"There is no page {number}: the job has {self.state.recorded:,}, numbered from 0.",
+                f"There is no page {number}: the job has {self.count:,}, numbered from 0.",
             )
-        return await self._show([record async for record in self.records(number, 1)], view)
+        return numbered(await anext(self.repository.pages(self.job.id, self.job.snapshot, [number])), number)
 
-    async def best_passages(self, most: int, view: View) -> list[Json]:
-        from crawl_mcp.jobs.shortlist import Shortlist  # NumPy loads slowly.
+    async def next_pages(self, cursor: int, most: int, view: View) -> list[CrawledPage]:
+        """As many as fit the view's budget without being cut, and at least one."""
+        entries = await self._entries(
+            self.job.snapshot.pages_log, range(cursor, min(cursor + most, self.count))
+        )
+        longest = view.max_chars or (
+            PAGE_CHARS if view.query and view.max_chars is None else view.budget.limit
+        )
+        pages: list[CrawledPage] = []
 
-        assert view.query
-        shortlist = Shortlist(view.query, await self.ledger.languages(self.job_id))
-        async for indexes in self.ledger.entries(self.job_id, "terms", 0, self.state.recorded):
-            shortlist.add(indexes)
-        chosen, chars = list[Record](), 0
-        for number in await asyncio.to_thread(shortlist.best, SHORTLIST_PAGES):
-            if chars < _SHORTLIST_CHARS:
-                chosen += [record async for record in self.records(number, 1)]
-                chars += len(_text_of(chosen[-1]))
-        # The LLM's answers, which are never cut, would leave the passages no room.
-        bare = [replace(record, extra={"page": record.extra["page"]}) for record in chosen]
-        shown = await self._show(bare, replace(view, one_site=True))
-        return [entry for entry in shown if entry["markdown"]][:most]
+        def as_shown() -> Iterator[Json]:
+            for number, entry in enumerate(entries, cursor):
+                pages.append(crawled := numbered(unpack_page(entry), number))
+                text = crawled.page.document.markdown if crawled.page.document else ""
+                added = "." * (_PAGE_CHARS + _CUT_PAGE_CHARS * (len(text) > longest))
+                yield {**page_facts(crawled.page), **crawled.extra, "markdown": text[:longest] + added}
 
-    async def _show(self, records: Sequence[Record], view: View) -> list[Json]:
-        pages, extras = [record.page for record in records], [record.extra for record in records]
-        return await show(self.workers, pages, view, extras) if records else []
+        fitting = view.budget.less(_LIST_CHARS * view.budget.per_char).count_fitting(as_shown())
+        return pages[: max(fitting, 1)]
+
+    async def changes(self, cursor: int, most: int, budget: Budget, at_least: int = 1) -> list[PageChange]:
+        """Those of the last refresh: changed pages, then added ones, then removed ones."""
+        total = self.job.snapshot.changes.total if self.job.snapshot.changes else 0
+        entries = await self._entries(self.job.snapshot.changes_log, range(cursor, min(cursor + most, total)))
+        changes = [unpack(PageChange, entry) for entry in entries]
+        return changes[: max(budget.count_fitting(map(change_object, changes)), at_least)]
+
+    async def _entries(self, log: str, numbers: Sequence[int]) -> list[bytes]:
+        return await self.repository.some_entries(self.job.id, log, numbers) if numbers else []
 
 
-def _text_of(record: Record) -> str:
-    return record.page.document.markdown if record.page.document else ""
+def numbered(crawled: CrawledPage, number: int) -> CrawledPage:
+    return CrawledPage(crawled.page, {"page": number, **crawled.extra})
+
+
+def change_object(change: PageChange) -> Json:
+    shown = {
+        "change": change.change,
+        "url": change.url,
+        "title": change.title,
+        "page": change.page,
+        "diff": change.diff,
+    }
+    return {key: value for key, value in shown.items() if value not in (None, "")}

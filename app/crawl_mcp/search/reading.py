@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from crawl_mcp.crawl.batch import read_batch
-from crawl_mcp.crawl.page import PageReader
+from crawl_mcp.crawl.service import Crawler
+from crawl_mcp.crawl.spec import CrawlSpec
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.models import Page, ReadRequest
 from crawl_mcp.search.hits import LINK_FIELD
@@ -21,10 +21,12 @@ class ReadResults:
 
 
 async def search_and_read(
-    search: Search, reader: PageReader, query: SearchRequest, count: int, deadline: Deadline
+    search: Search, crawler: Crawler, query: SearchRequest, count: int, deadline: Deadline
 ) -> ReadResults:
     """Raises `SearchFailedError` if no engine answers. A page that fails carries its own error."""
     found = await search.find(query, deadline)
-    requests = [ReadRequest(hit[LINK_FIELD[query.kind]], follow_up=True) for hit in found.hits[:count]]
-    pages = await read_batch(reader, requests, count, deadline.within(READ_LIMIT_S)) if requests else []
-    return ReadResults(found, pages)
+    urls = [hit[LINK_FIELD[query.kind]] for hit in found.hits[:count]]
+    spec = CrawlSpec.batch(urls, ReadRequest("", follow_up=True), concurrent=len(urls))
+    return ReadResults(
+        found, [each.page for each in await crawler.read_batch(spec, deadline.within(READ_LIMIT_S))]
+    )

@@ -2,6 +2,7 @@
 
 from crawl_mcp.tools.browse import BROWSE_TOOL
 from crawl_mcp.tools.crawl import CRAWL_TOOLS
+from crawl_mcp.tools.extract import EXTRACT_TOOL
 from crawl_mcp.tools.jobs import JOB_TOOL
 from crawl_mcp.tools.map import MAP_TOOL
 from crawl_mcp.tools.search import SEARCH_TOOLS
@@ -11,6 +12,7 @@ _ALL: tuple[AnyTool, ...] = (
     *CRAWL_TOOLS,
     *SEARCH_TOOLS,
     MAP_TOOL,
+    EXTRACT_TOOL,
     BROWSE_TOOL,
     JOB_TOOL,
 )

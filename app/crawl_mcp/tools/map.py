@@ -4,59 +4,51 @@ from pydantic import Field
 
 from crawl_mcp.answer.budget import CONTEXT_BUDGET, TRANSPORT_BUDGET
 from crawl_mcp.answer.page_object import Json
-from crawl_mcp.crawl.site_map import map_site
+from crawl_mcp.models import ReadRequest
 from crawl_mcp.tools.arguments import Arguments
+from crawl_mcp.tools.job_objects import with_notes
+from crawl_mcp.tools.parameters import Query, Session, Url
 from crawl_mcp.tools.tool import Call, Reply, Tool
-from crawl_mcp.tools.viewing import Query, Url
 
 DEFAULT_LIMIT = 100
 _MORE = "The site has more pages. Raise `limit`, or narrow the list with `query`."
+_NO_ROOM = "No more pages fit in one result. Narrow the list with `query`."
+_NO_MATCH = "No URL or title matches the query. crawl_site with `query` searches the pages' text."
 
 
 class MapArguments(Arguments):
     url: Url
     query: Query = Field(None, description="List only pages whose title or URL matches this, best first.")
     limit: int = Field(DEFAULT_LIMIT, ge=1, le=50_000, description="Most URLs to return.")
+    session: Session = None
 
 
 async def run(args: MapArguments, call: Call) -> Reply:
-    services = call.services
     budget = CONTEXT_BUDGET if args.limit <= DEFAULT_LIMIT else TRANSPORT_BUDGET
     # Listing more than could fit would be work for nothing.
     limit = min(args.limit, budget.limit // budget.cost([{"url": "http://a.example/a"}]))
-    found = await map_site(
-        services.reader, services.sitemaps, services.workers, args.url, args.query, limit, call.deadline
-    )
+    request = ReadRequest(args.url, session=args.session, parameters=("session",))
+    found = await call.services.mapper.map(request, args.query, limit, call.deadline)
     shown: Json = {"success": True, "url": found.entry.url}
-    if (error := found.entry.error) and not found.listings:
+    if (error := found.entry.error) and not found.found_any:
         return Reply(
             shown | {"success": False, "error": error.message, "error_code": error.code.value, "results": []}
         )
 
-    room = budget.limit - budget.cost([shown, found.notes, _MORE]) - 100
-    results: list[Json] = []
-    for listing in found.listings:
-        result = {key: value for key, value in listing._asdict().items() if value}
-        room -= budget.cost([result])
-        if room < 0:
-            break
-        results.append(result)
-    notes = list(found.notes)
-    if len(results) < len(found.listings) or (found.has_more and limit < args.limit):
-        notes.append("No more pages fit in one result. Narrow the list with `query`.")
-    elif found.has_more:
-        notes.append(_MORE)
-    return Reply(
-        shown | {"count": len(results)} | ({"note": " ".join(notes)} if notes else {}) | {"results": results}
-    )
+    results = [{key: value for key, value in each._asdict().items() if value} for each in found.listings]
+    fitting = budget.less(budget.cost([shown, found.gaps, _MORE]) + 100).count_fitting(results)
+    if fitting < len(results) or (found.has_more and limit < args.limit):
+        more = _NO_ROOM
+    else:
+        more = _MORE if found.has_more else "" if results or not args.query else _NO_MATCH
+    return Reply(with_notes(shown | {"count": fitting, "results": results[:fitting]}, *found.gaps, more))
 
 
 MAP_TOOL = Tool(
     "map_site",
     "List a site's pages",
-    "List a site's URLs and titles without reading the pages, from the given page's links, sitemaps, feeds and "
-    "llms.txt. Use it to choose pages for crawl_single or crawl_batch; to get an answer in one call, use crawl_site "
-    "with `query`. Makes a few requests to the site.",
+    "List a site's URLs and titles, from its sitemaps, feeds, llms.txt and links. To get an answer in one call, "
+    "use crawl_site with `query`.",
     MapArguments,
     run,
 )

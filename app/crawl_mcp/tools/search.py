@@ -32,7 +32,7 @@ async def search_pages(kind: Kind, args: ReadingArguments, call: Call) -> Reply:
     if args.read:
         services.embedder.warm_up()
     try:
-        results = await search_and_read(services.search, services.reader, query, args.read, call.deadline)
+        results = await search_and_read(services.search, services.crawler, query, args.read, call.deadline)
     except SearchFailedError as error:
         return Reply(failure_object(query, error))
     return Reply(await passages_object(services.presenter, query, results))

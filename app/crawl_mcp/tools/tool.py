@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from crawl_mcp.answer.page_object import Json
-from crawl_mcp.crawl.batch import Progress
+from crawl_mcp.crawl.sinks import Progress
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.models import Image
 from crawl_mcp.services import Services

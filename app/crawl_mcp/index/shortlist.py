@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from crawl_mcp.answer.ranking import bm25, idf
-from crawl_mcp.jobs.index import COUNT_BITS, weighted_hashes
+from crawl_mcp.index.terms import COUNT_BITS, weighted_hashes
 
 _MAX_TERMS = 64
 _LENGTH_EFFECT = 0.5

@@ -39,6 +39,19 @@ async def test_cookies_follow_one_redirect_chain_and_no_further(server, site):
     assert [request.headers.get("Cookie") for request in site.requests] == [None, "pass=a=b", None]
 
 
+async def test_a_cookie_that_is_not_utf8_does_not_fail_the_read(server, site):
+    async def moved(request):
+        request.transport.write(
+            b"HTTP/1.1 302 X\r\nLocation: /page\r\nSet-Cookie: a=\xe9\r\nSet-Cookie: b=1\r\n\r\n"
+        )
+        request.transport.close()
+        return web.Response()
+
+    site.page("/page", article("In"))
+    assert (await server.read(site.handle("/", moved)))["title"] == "In"
+    assert "b=1" in site.requests[1].headers["Cookie"]
+
+
 async def test_credentials_in_a_url_stay_with_their_origin_and_out_of_the_result(server, site):
     async with serve_site() as other:
         site.redirect("/", other.page("/", article("Elsewhere")))

@@ -96,8 +96,9 @@ def _missing_content_error(
     is_empty = document is None or document.is_empty
     has_records = bool(document and document.records and document.records.rows)
     is_thin = signals.prose_chars < DEFAULT_MIN_CONTENT_LENGTH and not has_records
-    if response.unfinished and response.incomplete and (is_empty or is_thin or signals.placeholder):
-        return CrawlError(ErrorCode.EMPTY_PAGE, response.incomplete)
+    # Where the cause is known, a page with useful text is returned with it as `incomplete`.
+    if response.incomplete and (response.unfinished or signals.placeholder):
+        return CrawlError(ErrorCode.EMPTY_PAGE, response.incomplete) if is_empty or is_thin else None
     if signals.placeholder:
         return CrawlError(
             ErrorCode.EMPTY_PAGE,

@@ -18,6 +18,8 @@ _BY_STATUS: Mapping[str, Notice] = {
     **dict.fromkeys(("401", "403"), "denied"),
     **dict.fromkeys(("500", "502", "503", "504"), "crash"),
 }
+# Not the signs that make a number an amount.
+_PUNCTUATION = r"[^\w$€£¥%+#]"
 _SEPARATOR = re.compile(r"\s[-–—/]\s|\s*[|·•»›:：_]+\s*|[.!。！,，]\s*")
 
 
@@ -65,10 +67,10 @@ class _Patterns:
         phrases = tomllib.loads(files(__package__).joinpath("notice_phrases.toml").read_text("utf-8"))
         status, word = _any_of(_BY_STATUS), _any_of(phrases["status_words"])
         self.with_status = re.compile(
-            rf"(?:(?:{word} ?)?(?P<before>{status})(?: ?{word})?(?!\d)\W*)?"
-            rf"(?P<words>.*?)(?:\W+(?:{word} ?)?(?P<after>{status}))?\W*"
+            rf"(?:(?:{word} ?)?(?P<before>{status})(?: ?{word})?(?!\d){_PUNCTUATION}*)?"
+            rf"(?P<words>.*?)(?:{_PUNCTUATION}+(?:{word} ?)?(?P<after>{status}))?{_PUNCTUATION}*"
         )
-        self.apology = re.compile(rf"^(?:{_any_of(phrases['apologies'])}|\W)+")
+        self.apology = re.compile(rf"^(?:{_any_of(phrases['apologies'])}|{_PUNCTUATION})+")
         self.crash_dump = re.compile(_any_of(phrases["crash_dumps"]))
         self.headline = _by_notice(phrases["headlines"])
         self.ambiguous_headline = _by_notice(phrases["ambiguous_headlines"])
@@ -111,4 +113,6 @@ def _part_notice(part: str) -> Headline | None:
         return Headline(_notice_of(found), is_ambiguous=False)
     if found := patterns.ambiguous_headline.fullmatch(words):
         return Headline(_notice_of(found), is_ambiguous=not by_status)
-    return Headline(by_status, is_ambiguous=part.isdecimal()) if by_status and not words else None
+    if by_status and not words:
+        return Headline(by_status, is_ambiguous=not any(map(str.isalpha, part)))
+    return None

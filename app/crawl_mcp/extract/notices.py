@@ -25,6 +25,7 @@ _CONTENT_MARKUP = (
     "meta[property='article:published_time'], [itemprop=articleBody], [itemprop=price], meta[name=citation_title], "
     "meta[property='og:type']:is([content^=product], [content^=video], [content^=music], [content^=book])"
 )
+_DATE_IN_CONTENT = ":is(main, article, [role=main]) [datetime]"
 _CONTENT_TYPE = re.compile(
     r'"@type"\s*:\s*\[?\s*"(?:\w*Article|\w+Posting|Product|QAPage|Recipe|Book|Movie|Music\w+|VideoObject)"'
 )
@@ -46,9 +47,17 @@ def read_notice(tree: LexborHTMLParser, url: str, text: PageText) -> Notice | No
         return "consent"
     if text.prose_chars >= _WORDY_CHARS and not any(map(headline_notice, headlines)):
         return None
-    shown = text_under(tree.body, lambda node: is_boilerplate(node) or is_hidden(node))
+    shown = _shown_text(tree, tree.body)
     notice = _stated_error(tree.body, title, headlines, shown)
-    return None if not notice or _is_about_the_error(tree, shown) else notice
+    has_text = text.unlinked_chars >= _BARE_CHARS / 2
+    return None if not notice or (has_text and _is_about_the_error(tree, shown)) else notice
+
+
+def _shown_text(tree: LexborHTMLParser, body: LexborNode) -> PageText:
+    """The visible text of the main element, or of the body if the page's heading is not in one."""
+    main = tree.css_first("main, [role=main]")
+    root = main if main and main.css_first("h1") else body
+    return text_under(root, lambda node: is_boilerplate(node) or is_hidden(node))
 
 
 def _main_headings(tree: LexborHTMLParser, text: PageText) -> list[LexborNode]:
@@ -65,7 +74,7 @@ def _is_crash_dump(tree: LexborHTMLParser, text: PageText) -> bool:
 
 
 def _stated_error(body: LexborNode, title: str, headlines: list[str], shown: PageText) -> Notice | None:
-    opening = shown.pieces[:_OPENING_PIECES]
+    opening = _opening(shown.pieces, headlines)
     sentence = next(filter(None, map(sentence_notice, _from_each_piece(opening))), None)
     in_headings = [found for found in map(headline_notice, headlines) if found]
     in_title = headline_notice(title)
@@ -88,6 +97,13 @@ def _stated_error(body: LexborNode, title: str, headlines: list[str], shown: Pag
     return sentence if in_headings and not has_paragraphs else None
 
 
+def _opening(pieces: list[str], headlines: list[str]) -> list[str]:
+    """The first texts from a heading that states an error, which may come after an unmarked menu."""
+    stated = {" ".join(headline.split()) for headline in headlines if headline_notice(headline)}
+    start = next((index for index, piece in enumerate(pieces) if piece in stated), 0)
+    return pieces[start : start + _OPENING_PIECES]
+
+
 def _from_each_piece(pieces: list[str]) -> list[str]:
     """Inline markup splits a sentence into pieces, so each piece is joined with the two after it."""
     return [" ".join(pieces[start : start + 3]) for start in range(len(pieces))]
@@ -95,13 +111,14 @@ def _from_each_piece(pieces: list[str]) -> list[str]:
 
 def _is_only_headline(shown: PageText) -> bool:
     """Whether the page has nothing that its ambiguous headline could be the name of."""
-    return shown.unlinked_chars < _BARE_CHARS / 2
+    return shown.unlinked_chars < _BARE_CHARS / 2 and shown.link_chars < _BARE_CHARS
 
 
 def _is_about_the_error(tree: LexborHTMLParser, shown: PageText) -> bool:
-    if shown.unlinked_chars < _BARE_CHARS / 2:
-        return False
     if tree.css_first(_CONTENT_MARKUP) or _EXPLAINS.search(" ".join(shown.pieces)):
+        return True
+    # A dated page is a post that is named after the error, unless it also tells the visitor of one.
+    if tree.css_first(_DATE_IN_CONTENT) and not any(map(sentence_notice, _from_each_piece(shown.pieces))):
         return True
     if any(_CONTENT_TYPE.search(script.text()) for script in tree.css("script[type*=ld\\+json]")):
         return True

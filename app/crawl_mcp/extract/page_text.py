@@ -14,6 +14,8 @@ AMPLE_PROSE_CHARS = 1500
 _SENTENCE_BYTES = 40
 _LONGEST_MENU_CHARS = 3000
 _MAX_ANCESTORS = 40
+_LIST_ENTRIES = 3
+
 
 _PROSE_TAGS = frozenset({"p", "pre", "td", "dd", "blockquote", "h1", "h2", "h3", "article", "main"})
 UNSEEN_TAGS = frozenset({"script", "style", "noscript", "template", "svg", "head", "iframe", "noframes"})
@@ -82,7 +84,17 @@ def page_text(tree: LexborHTMLParser) -> PageText:
     # Most pages have ample prose in their main element, which saves the walk through their menus.
     if (main := tree.css_first("main")) and (text := text_under(main)).prose_chars >= AMPLE_PROSE_CHARS:
         return text
-    return text_under(tree.body) if tree.body else PageText()
+    text = text_under(tree.body) if tree.body else PageText()
+    # Short texts with dates beside them are a list of issues or posts, not a menu.
+    if text.prose_chars < AMPLE_PROSE_CHARS and _lists_dated_entries(tree):
+        text.prose_chars += text.label_chars
+    return text
+
+
+def _lists_dated_entries(tree: LexborHTMLParser) -> bool:
+    main = tree.css_first("main, [role=main]")
+    dates = main.css("[datetime]")[: _LIST_ENTRIES * 10] if main else []
+    return sum(not any(map(is_boilerplate, enclosing(date))) for date in dates) >= _LIST_ENTRIES
 
 
 def text_under(root: LexborNode, is_skipped: Callable[[LexborNode], bool] = is_boilerplate) -> PageText:

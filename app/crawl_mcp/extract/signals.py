@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -15,6 +16,7 @@ from crawl_mcp.extract.page_text import (
     PageText,
     enclosing,
     is_boilerplate,
+    is_hidden,
     page_text,
     text_under,
 )
@@ -27,7 +29,7 @@ __all__ = ["AMPLE_PROSE_CHARS", "read_signals"]
 _WALL_CHARS = 700
 _MAX_REFRESH_DELAY_S = 5
 _MENU_LINKS = 10
-_MAX_FRAMES = 30
+_MAX_CANDIDATES = 30
 
 # Elements that apps draw themselves into.
 _MOUNTS = (
@@ -49,6 +51,13 @@ _LOADING = re.compile(
     r"\W*(?:(?:loading|fetching|please wait|one moment|chargement|cargando|carregando|caricamento|wird geladen"
     r"|lädt|laden|загрузка)\b[\w\s,]{0,30}(?:\.{2,}|…)|loading|please wait"
     r"|(?:正在|努力|数据|页面)*(?:加载|載入|加載)中?|読み込み中|로딩 ?중)\W*",
+    re.I,
+)
+# By the page's language, because each word costs a search through the whole of a long page.
+_LOADING_WORDS = {"fr": "Chargement", "es": "Cargando", "pt": "Carregando", "de": "geladen", "zh": "加载"}
+_WIDGET_NAME = re.compile(
+    r"comment|disqus|like|share|social|related|recommend|review|widget|sidebar|search|cart|modal|popup|overlay"
+    r"|more|infinite|video|player|newsletter|sr-only|visually-?hidden|screen-reader",
     re.I,
 )
 _NEEDS_SCRIPTS = re.compile(
@@ -104,7 +113,8 @@ def read_signals(tree: LexborHTMLParser, url: str, title: str) -> Signals:
         refresh_url=_refresh_url(tree, url),
     )
     if text.prose_chars >= AMPLE_PROSE_CHARS:
-        return replace(signals, unfilled=any(map(_is_part_of_article, own_frames[:_MAX_FRAMES])))
+        is_framed = any(map(_is_part_of_article, own_frames[:_MAX_CANDIDATES]))
+        return replace(signals, unfilled=is_framed or (runs_code and _shows_loading_message(tree)))
 
     sparse = text.prose_chars < _WALL_CHARS
     return replace(
@@ -163,6 +173,24 @@ def _is_part_of_article(frame: LexborNode) -> bool:
     around = enclosing(frame)
     is_margin = any(node.tag == "noscript" or is_boilerplate(node) for node in around)
     return not is_margin and any(node.tag in ("article", "main", "figure") for node in around)
+
+
+def _shows_loading_message(tree: LexborHTMLParser) -> bool:
+    """Whether a long page's content, and not a widget beside it, holds a message that scripts will replace."""
+    language = tree.root.attrs.sget("lang")[:2].lower() if tree.root else ""
+    word = _LOADING_WORDS.get(language, "Loading")
+    for node in tree.css(f':is(p, div):lexbor-contains("{word}")')[:_MAX_CANDIDATES]:
+        if _LOADING.fullmatch(node.text().strip()):
+            around = [node, *enclosing(node)]
+            inner = list(takewhile(lambda each: each.tag not in ("main", "article", "body"), around))
+            if not any(map(is_hidden, around)) and not any(map(_is_widget, inner)):
+                return True
+    return False
+
+
+def _is_widget(node: LexborNode) -> bool:
+    names = f"{node.attrs.sget('id')} {node.attrs.sget('class')}"
+    return is_boilerplate(node) or node.tag in ("form", "code", "pre") or bool(_WIDGET_NAME.search(names))
 
 
 def _has_unfilled_element(tree: LexborHTMLParser, text: PageText) -> bool:

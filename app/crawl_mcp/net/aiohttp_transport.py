@@ -99,7 +99,7 @@ def _translate(error: Exception, url: URL) -> CrawlError:
     if isinstance(error, aiohttp.ClientSSLError):
         return transport.handshake_error(url)
     if isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ConnectionResetError):
-        return transport.handshake_error(url) if url.scheme == "https" else transport.no_reply_error(url)
+        return transport.no_reply_error(url)
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return connect_error(url.host or "", url.port)
     return transport.silence_error(url) if isinstance(error, TimeoutError) else transport.no_reply_error(url)

@@ -133,12 +133,18 @@ class _Transfer:
                 chunk, self._buffer = bytes(self._buffer), bytearray()
                 yield chunk
             elif self._is_paused:
-                self._is_paused = False
-                self._handle.pause(_RESUME)
+                self._resume()
             else:
                 await self._wait()
         if self._done.exception():
             raise transport.broken_body_error(self._url)
+
+    def _resume(self) -> None:
+        self._is_paused = False
+        try:
+            self._handle.pause(_RESUME)
+        except CurlError as error:
+            raise transport.broken_body_error(self._url) from error
 
     async def _wait(self) -> None:
         self._progress.clear()

@@ -28,7 +28,7 @@ MAX_REDIRECTS = 20
 # Some bot filters leave a client waiting for ever. The second client then gets this long.
 AFTER_SILENCE_S = 8
 _REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
-_FAULTS_OF_THE_BODY = (ErrorCode.TOO_LARGE, ErrorCode.UNSUPPORTED_CONTENT, ErrorCode.INCOMPLETE_BODY)
+_BODY_ERRORS = (ErrorCode.TOO_LARGE, ErrorCode.UNSUPPORTED_CONTENT, ErrorCode.INCOMPLETE_BODY)
 
 Headers = Iterable[tuple[str, str]]
 Gate = Callable[[URL], Awaitable[None]]
@@ -147,8 +147,7 @@ class Visit:
             async with asyncio.timeout(limit_s):
                 response = await self._get_with_retries(url, max_bytes, as_chrome=True)
         except (CrawlError, TimeoutError) as error:
-            # The client was let in, so this error says more than the first client's refusal.
-            if isinstance(error, CrawlError) and error.code in _FAULTS_OF_THE_BODY:
+            if isinstance(error, CrawlError) and _got_further(error):
                 raise
             return None
         if not is_refusal(response):
@@ -225,6 +224,12 @@ class Visit:
                 )
             except UndecodableError as error:
                 raise broken_body_error(url) from error
+
+
+def _got_further(error: CrawlError) -> bool:
+    """Whether the second client's error shows that it was let in, and so says more than the first one's refusal."""
+    is_about_certificate = error.code is ErrorCode.TLS_FAILED and not isinstance(error, HandshakeError)
+    return is_about_certificate or error.code in _BODY_ERRORS
 
 
 def _is_redirect(response: Response) -> bool:

@@ -13,9 +13,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from bench.quality.contenders import PACKAGES, Contender, ours, peer
 from bench.quality.corpus import LabelledPage, read_corpus
-from bench.quality.score import score
+from bench.quality.score import loses_text, score
 
 _US = "crawl-mcp"
+# For each contender, a figure for each page.
+_Columns = dict[str, list[float]]
 
 
 def main() -> None:
@@ -30,29 +32,28 @@ def main() -> None:
         contenders = {_US: ours()}
         contenders |= {name: stack.enter_context(peer(name, arguments.python)) for name in arguments.peers}
         gc.freeze()
-        scores, times_ms = _run(pages, contenders)
-    _print_table(pages, scores, times_ms)
+        scores, losses, times_ms = _run(pages, contenders)
+    _print_table(pages, scores, losses, times_ms)
     for f1, page in sorted(zip(scores[_US], pages, strict=True), key=lambda pair: pair[0])[: arguments.worst]:
         print(f"{f1:.2f} {page.kind} {page.path} {page.url}")
 
 
-def _run(
-    pages: list[LabelledPage], contenders: dict[str, Contender]
-) -> tuple[dict[str, list[float]], dict[str, list[float]]]:
+def _run(pages: list[LabelledPage], contenders: dict[str, Contender]) -> tuple[_Columns, _Columns, _Columns]:
     """All take turns on each page, so that they share the machine's good and bad moments."""
-    scores, times_ms = defaultdict(list), defaultdict(list)
+    scores: _Columns = defaultdict(list)
+    losses: _Columns = defaultdict(list)
+    times_ms: _Columns = defaultdict(list)
     for page in pages:
         html = page.html()
         for name, extract in contenders.items():
             markdown, cpu_s = extract(page, html)
             scores[name].append(score(page, markdown))
+            losses[name].append(page.corpus == "WCXB" and loses_text(page, markdown))
             times_ms[name].append(cpu_s * 1000)
-    return scores, times_ms
+    return scores, losses, times_ms
 
 
-def _print_table(
-    pages: list[LabelledPage], scores: dict[str, list[float]], times_ms: dict[str, list[float]]
-) -> None:
+def _print_table(pages: list[LabelledPage], scores: _Columns, losses: _Columns, times_ms: _Columns) -> None:
     rows = defaultdict(list)
     for index, page in enumerate(pages):
         rows[page.corpus, ""].append(index)
@@ -62,6 +63,8 @@ def _print_table(
         if not kind or members != rows[corpus, ""]:
             means = (f"{fmean(column[index] for index in members):.3f}" for column in scores.values())
             print(f"| {kind or f'**{corpus}**'} | {len(members)} | {' | '.join(means)} |")
+    counts = (f"{sum(column):.0f}" for column in losses.values())
+    print(f"| **WCXB pages that lose over a fifth** | {len(rows['WCXB', ''])} | {' | '.join(counts)} |")
     for name, average in (("mean", fmean), ("median", median)):
         features = (f"{average(column):.1f}" for column in times_ms.values())
         print(f"| **CPU ms a page, {name}** | {len(pages)} | {' | '.join(features)} |")

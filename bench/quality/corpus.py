@@ -53,14 +53,20 @@ class LabelledPage:
 def read_corpus(folder: Path) -> list[LabelledPage]:
     pages = [
         *_wcxb(folder / "wcxb"),
-        *_magic_html(folder / "magic-html"),
-        *_trafilatura(folder / "trafilatura"),
+        *filter(in_development_half, _magic_html(folder / "magic-html")),
+        *filter(in_development_half, _trafilatura(folder / "trafilatura")),
     ]
     if not pages:
         raise SystemExit(
             f"{folder} holds no clone named wcxb, magic-html or trafilatura. See docs/extraction.md."
         )
     return pages
+
+
+def in_development_half(page: LabelledPage) -> bool:
+    """Sets without a test split of their own keep half of their hosts unseen, for scoring a release."""
+    host = (urlsplit(page.url).hostname or "").removeprefix("www.")
+    return zlib.crc32(host.encode()) % 2 == 0
 
 
 def _wcxb(root: Path) -> Iterator[LabelledPage]:

@@ -16,8 +16,18 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
+def _written_words(markdown: str) -> list[str]:
+    return words(_LINK_TARGET.sub("]", _IMAGE.sub("", markdown)))
+
+
+def loses_text(page: LabelledPage, markdown: str) -> bool:
+    """Whether over a fifth of the label's words are missing."""
+    wanted = Counter(words(page.text))
+    return (wanted - Counter(_written_words(markdown))).total() * 5 > wanted.total()
+
+
 def score(page: LabelledPage, markdown: str) -> float:
-    found = words(_LINK_TARGET.sub("]", _IMAGE.sub("", markdown)))
+    found = _written_words(markdown)
     if page.wanted or page.unwanted:
         joined = "".join(found)
         hits, strays = (

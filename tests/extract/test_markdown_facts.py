@@ -110,7 +110,7 @@ def test_an_aria_grid_is_a_table_whose_pinned_columns_rejoin_their_rows():
     pinned = row(1, "columnheader", c1="Id") + row(3, "gridcell", c1="8") + row(2, "gridcell", c1="7")
     rest = (
         row(1, "columnheader", c2="Note", c3="Sum")
-        + row(2, "gridcell", c3="0", c2="rush")
+        + row(2, "gridcell", c3="0", c2='<svg aria-label="rush"></svg>')
         + row(3, "gridcell", c3="37")
     )
     page = document(f"<div role=grid aria-rowcount=501><div>{pinned}</div><div>{rest}</div></div>")

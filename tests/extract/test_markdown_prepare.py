@@ -43,6 +43,7 @@ def test_unseen_text_and_controls_go(html):
         "<button aria-controls='p'>Open</button><hr><div id='p' hidden>kept</div>",
         "<div class='accordion'><div style='display:none'>kept</div></div>",
         "<span class='read-more-text' style='display:none'>kept</span>",
+        "<span class='hidden'>kept</span><button>Read more</button>",
         "<details><p>kept</p></details>",
         "<p class='hidden md:block'>kept</p>",
         "<p class='d-none d-lg-block'>kept</p>",

@@ -22,10 +22,18 @@ def nearest(parent: Ints, marked: Flags) -> Ints:
     return follow(np.where(marked, np.arange(len(parent)), parent))
 
 
+def inherit_bits(parent: Ints, bits: Ints) -> Ints:
+    """Each node's bits with those of its ancestors. The root is node 0."""
+    jump = parent
+    while jump.any():
+        bits, jump = bits | bits[jump], jump[jump]
+    return bits
+
+
 def running(values: NDArray[Any]) -> NDArray[Any]:
     """Totals along the last axis, such that `totals[stop] - totals[start]` sums a range."""
     totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1), np.result_type(values, np.int64))
-    np.cumsum(values, axis=-1, out=totals[..., 1:])
+    values.cumsum(axis=-1, out=totals[..., 1:])
     return totals
 
 

@@ -75,7 +75,9 @@ class Blocks:
         return found
 
     def within(self, marked_boxes: Flags) -> Flags:
-        return cover(self.start[marked_boxes], self.stop[marked_boxes], len(self)) > 0
+        if not len(boxes := marked_boxes.nonzero()[0]):
+            return np.zeros(len(self), np.bool_)
+        return cover(self.start[boxes], self.stop[boxes], len(self)) > 0
 
 
 def cut_blocks(root: LexborNode) -> Blocks | None:

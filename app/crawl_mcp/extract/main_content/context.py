@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Floats, Ints, nearest, range_sums, sigmoid
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, inherit_bits, nearest, range_sums, sigmoid
 from crawl_mcp.extract.main_content.features import TAG_KINDS, Features
 from crawl_mcp.extract.main_content.names import THEME_WORDS, THEMES
 
@@ -67,11 +67,8 @@ def in_context(page: Features, around: list[Ints]) -> Floats:
     own = THEME_WORDS.bits(page.names) | (1 << (page.tag + len(THEMES)))
     size = range_sums(page.size, page.start, page.stop)
     # The names on a wrapper of the whole page, such as `has-sidebar`, say nothing about its parts.
-    inherited = np.where(size > 0.9 * size[0], own >> len(THEMES) << len(THEMES), own)
-    jump = page.parent
-    while jump.any():
-        inherited |= inherited[jump]
-        jump = jump[jump]
+    passed_on = np.where(size > 0.9 * size[0], own >> len(THEMES) << len(THEMES), own)
+    inherited = inherit_bits(page.parent, passed_on)
     box = page.block_box
     near = own[box] | own[page.parent[box]] | own[around[0]]
     _, block_names, box_names = page.row_names

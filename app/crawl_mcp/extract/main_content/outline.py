@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from crawl_mcp.extract.main_content import tags
-from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, nearest, range_sums
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, inherit_bits, nearest, range_sums
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.names import Names, WordGroups
 
@@ -52,8 +52,14 @@ class Outline:
         return self.box_names & _NAMES.bit(group) > 0
 
     def named(self, group: str) -> Flags:
-        """Within a box of that name. The names on a wrapper of most of the page say nothing about its parts."""
-        return self.blocks.within(self.boxes_named(group) & (self.box_size * 2 < self.box_size[0]))
+        """Within a box of that name."""
+        return self._block_names & _NAMES.bit(group) > 0
+
+    @cached_property
+    def _block_names(self) -> Ints:
+        # The names on a wrapper of most of the page say nothing about its parts.
+        own = self.box_names * (self.box_size * 2 < self.box_size[0])
+        return inherit_bits(self.blocks.box_parent, own)[self.blocks.box]
 
     def tagged(self, table: Flags) -> Flags:
         return self.blocks.within(table[self.box_tag])

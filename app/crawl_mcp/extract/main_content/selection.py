@@ -69,7 +69,7 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
     if not keep.any():
         keep = _or_all(~outline.is_boilerplate)
     region, items = region_of(keep, page, outline), find_items(page)
-    posts = keep_posts(keep, page, outline, is_forum=hints.is_forum)
+    posts = keep_posts(keep, page, outline, hints)
     if not len(posts):
         keep |= _doubtful_blocks(page, outline, region, hints, probabilities)
         keep_holes(keep, page, outline, region, probabilities)

@@ -8,6 +8,7 @@ import numpy as np
 from crawl_mcp.extract.main_content import tags
 from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, cover, range_sums
 from crawl_mcp.extract.main_content.features import Features
+from crawl_mcp.extract.main_content.hints import Hints
 from crawl_mcp.extract.main_content.outline import Outline
 
 DATE = re.compile(
@@ -40,14 +41,16 @@ class _Bylines:
     votes: Flags
 
 
-def keep_posts(keep: Flags, page: Features, outline: Outline, *, is_forum: bool) -> Ints:
+def keep_posts(keep: Flags, page: Features, outline: Outline, hints: Hints) -> Ints:
     """Returns the box of each post, or none if the page is not a thread."""
     is_short = (page.size < _MAX_BYLINE_SIZE) & ~outline.is_menu
     # Where the title is no <h1>, the best guess at it may be the subject line of any post.
     first = page.headline + 1 if outline.level[page.headline] == 1 else 0
     is_short[:first] = False
     # Where the model keeps several comments, they are what the page is about.
-    is_forum = is_forum or int((keep & outline.named("comment")).sum()) >= _MIN_KEPT_COMMENTS
+    is_forum = hints.is_forum or int((keep & outline.named("comment")).sum()) >= _MIN_KEPT_COMMENTS
+    if hints.is_article and not is_forum:
+        return np.zeros(0, np.intp)
     user = is_short & (outline.named("user") | outline.named("author"))
     is_quoted = outline.tagged(_QUOTES)
     bylines = _bylines(page, outline, is_short & ~is_quoted, user & ~is_quoted)

@@ -6,31 +6,16 @@ from itertools import compress
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_ATTRIBUTES = ("hidden", "style", "role", "aria-controls")
+TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation-content")
+TICK_ATTRIBUTES = ("data-checked", "data-list")
+_ATTRIBUTES = frozenset({"hidden", "style", "role", "aria-controls", *TEX_ATTRIBUTES, *TICK_ATTRIBUTES})
 _WITH_ATTRIBUTES = ",".join(f"[{name}]" for name in _ATTRIBUTES)
 # Whatever their classes and styles say, these must stay.
 _FRAME = ("html", "head", "body")
-# Nine elements in ten are these, and no step looks them up by tag.
+# Most elements are these, and no step looks them up by tag.
 _COMMON_TAG_IDS = frozenset(
     LexborHTMLParser("").create_node(tag).tag_id
-    for tag in (
-        "div",
-        "span",
-        "a",
-        "p",
-        "li",
-        "ul",
-        "img",
-        "br",
-        "td",
-        "tr",
-        "i",
-        "strong",
-        "option",
-        "meta",
-        "link",
-        "path",
-    )
+    for tag in ("div", "span", "a", "p", "li", "ul", "br", "tr", "strong", "option", "meta", "link", "path")
 )
 
 
@@ -57,9 +42,8 @@ class ElementIndex:
                     self._by_class[name].append(node)
         for node in {node.mem_id: node for node in tree.css(_WITH_ATTRIBUTES)}.values():
             attributes = node.attributes if node.tag not in _FRAME else {}
-            for name in _ATTRIBUTES:
-                if name in attributes:
-                    self._by_attribute[name].append((node, attributes[name] or ""))
+            for name in _ATTRIBUTES.intersection(attributes):
+                self._by_attribute[name].append((node, attributes[name] or ""))
 
     def tagged(self, *tags: str) -> list[LexborNode]:
         return [node for tag in tags for node in self._by_tag.get(tag, ())]

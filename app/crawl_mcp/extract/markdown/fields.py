@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.markdown.element_index import TICK_ATTRIBUTES, ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     ancestors,
     attribute,
@@ -50,10 +50,14 @@ def resolve_fields(index: ElementIndex) -> None:
     for node in index.with_role("checkbox", "switch", "radio"):
         if node.tag != "input" and (state := _STATES.get(attribute(node, "aria-checked"))) is not None:
             _prepend_box(node, state)
-    for item in index.tree.css("li[data-checked],li[data-list$=checked]"):
-        if not item.text().lstrip().startswith("["):
-            state = _STATES.get(attribute(item, "data-checked") or attribute(item, "data-list"), True)
-            (item.first_child or item).insert_before(_box(state))
+    for item, value in (found for name in TICK_ATTRIBUTES for found in index.having(name)):
+        if (
+            item.tag == "li"
+            and value in _STATES
+            and item.first_child
+            and not item.text().lstrip().startswith("[")
+        ):
+            item.first_child.insert_before(_box(_STATES[value]))
 
 
 def _box(is_ticked: bool) -> str:

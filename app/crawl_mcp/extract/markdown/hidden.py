@@ -52,6 +52,7 @@ _HIDING_RULE = re.compile(r"(?:^|(?<=}))\s*([.#][a-zA-Z][\w-]*)\s*\{([^{}]*)\}")
 _OVERLAY_NAME = re.compile("modal|popup|cookie|consent|tooltip|dialog|error|success")
 _REVEALING_ATTRIBUTES = ("x-show", "v-show", "x-collapse", "aria-labelledby", "data-state", "data-w-id")
 _TOGGLES = HEADINGS - {"h1"} | {"button", "dt", "summary"}
+_MORE = re.compile(r"\W*(?:(?:read|show|see) (?:more|all)\W*$|mehr anzeigen|展开)", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _MAX_NOTICE_CHARS = 300
 _MIN_SECTION_CHARS = 1000
@@ -141,6 +142,7 @@ class _RevealCheck:
                 or _PANEL_NAME.search(own_names)
                 or _WIDGET_NAME.search(f"{own_names} {_names(node.parent)}")
                 or _follows_toggle(node)
+                or _precedes_more_button(node)
             )
         ):
             return True
@@ -191,6 +193,16 @@ def _follows_toggle(node: LexborNode) -> bool:
         before = before if before.attributes.keys() - {"id"} else next(before.iter(), None)
         return before is not None and before.tag != "h1"
     return before.tag in _TOGGLES or "aria-expanded" in before.attrs or "onclick" in before.attrs
+
+
+def _precedes_more_button(node: LexborNode) -> bool:
+    after = neighbour(node, before=False)
+    return (
+        after is not None
+        and after.tag in ("button", "a")
+        and is_small(after)
+        and bool(_MORE.match(after.text()))
+    )
 
 
 def _resolve_screen_reader_text(node: LexborNode) -> None:

@@ -32,10 +32,11 @@ _MAX_ICON_ALT_CHARS = 20
 
 
 def label_icons(index: ElementIndex) -> None:
-    if index.tagged("table"):
-        for cell in (*index.tree.tags("td"), *index.tagged("th")):
-            _label_cell(cell)
-    _mark_items([*index.tagged("svg"), *index.tree.tags("i"), *index.classed(LIGATURE_CLASSES)])
+    """Call it before ARIA grids become tables, while the index still knows their cells."""
+    cells_of_grids = index.with_role("cell", "gridcell")
+    for cell in (*index.tagged("td", "th"), *cells_of_grids):
+        _label_cell(cell)
+    _mark_items([*index.tagged("svg", "i"), *index.classed(LIGATURE_CLASSES)])
     for node in index.with_role("img"):
         # A rating drawn as stars.
         label = attribute(node, "aria-label")
@@ -79,7 +80,7 @@ def _label_cell(cell: LexborNode) -> None:
 
 def _has_headings(cell: LexborNode) -> bool:
     table = next((above for above in ancestors(cell, 3) if above.tag == "table"), None)
-    return table is not None and any(node.tag == "th" for node in islice(table.traverse(), 40))
+    return table is None or any(node.tag == "th" for node in islice(table.traverse(), 40))
 
 
 def _mark_items(icons: list[LexborNode]) -> None:

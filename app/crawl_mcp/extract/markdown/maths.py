@@ -5,7 +5,7 @@ from urllib.parse import unquote, unquote_plus
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.markdown.element_index import TEX_ATTRIBUTES, ElementIndex
 from crawl_mcp.extract.markdown.katex import katex_source
 from crawl_mcp.extract.markdown.mathml import latex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, classes, create, neighbour, replace
@@ -42,8 +42,6 @@ _IMAGES = frozenset(
 # Source left for a script to draw: Sphinx, Pandoc, MkDocs, Zhihu.
 _SOURCES = frozenset({"math", "arithmatex", "ztext-math"})
 CLASSES = _IMAGES | _SOURCES | {"katex", "ql-formula", "language-math"}
-_SOURCE_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation-content")
-_WITH_SOURCE = ",".join(f"[{name}]" for name in _SOURCE_ATTRIBUTES)
 # Services that draw the formula given in an image's address.
 _RENDERER = re.compile(
     r"(?:(?:equation|latex\.php|/math|/chart|/tex|/latex)\?(?:[^#]*&)?(?:tex|latex|math|formula|chl)=(?P<field>[^&]+)"
@@ -68,7 +66,7 @@ def normalise_maths(index: ElementIndex) -> None:
     for math in index.tagged("math"):
         if math.parent is not None:
             _from_mathml(math)
-    for node in index.tree.css(_WITH_SOURCE):
+    for node in (node for name in TEX_ATTRIBUTES for node, _ in index.having(name)):
         if node.parent is not None and (source := _stated_source(node)):
             _put(node, source, node.tag in ("div", "section", "p"))
     for node in index.classed({"ql-formula"}):
@@ -79,7 +77,7 @@ def normalise_maths(index: ElementIndex) -> None:
     for formula in index.classed({"katex"}):
         if formula.parent is not None and formula.css_first(".katex-html,.katex-mathml"):
             _put(formula, katex_source(formula), "katex-display" in classes(formula.parent))
-    for image in index.tree.tags("img"):
+    for image in index.tagged("img"):
         if source := _image_source(image):
             _put(image, source, not _DISPLAYED.isdisjoint(classes(image)))
     for node in index.classed(_SOURCES):
@@ -95,7 +93,7 @@ def normalise_maths(index: ElementIndex) -> None:
 def _stated_source(node: LexborNode) -> str:
     """Calculators and page wrappers use the same attributes for settings, so the element must be a leaf."""
     attributes = node.attributes
-    source = next(filter(None, map(attributes.get, _SOURCE_ATTRIBUTES)), "")
+    source = next(filter(None, map(attributes.get, TEX_ATTRIBUTES)), "")
     is_leaf = (
         source and node.tag not in ("input", "body", "html", "td") and not node.css_first("* p,a,input,li")
     )

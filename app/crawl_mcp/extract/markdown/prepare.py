@@ -78,8 +78,8 @@ def prepare(tree: LexborHTMLParser) -> str | None:
     for node in index.tagged("noscript"):
         _merge_noscript_image(node)
     hidden.drop_hidden(index, hidden_nodes, panels)
-    missing_rows = grids.normalise_grids(index)
     icons.label_icons(index)
+    missing_rows = grids.normalise_grids(index)
     for node in index.tagged(*_DRAWING_TAGS) + index.classed(icons.LIGATURE_CLASSES):
         leave_gap(node)
     normalise_embeds(index)

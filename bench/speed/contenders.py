@@ -17,10 +17,16 @@ from bench.speed.text import require
 US, PREDECESSOR, FETCH = "crawl-mcp", "predecessor", "mcp-server-fetch"
 CRAWL4AI, CRAWL4AI_IDLE = "crawl4ai", "crawl4ai-idle"
 TRAFILATURA, RS_TRAFILATURA = "trafilatura", "rs-trafilatura"
-NAMES = (US, PREDECESSOR, CRAWL4AI, CRAWL4AI_IDLE, FETCH, TRAFILATURA, RS_TRAFILATURA)
+SCRAPY, OUR_CALL = "scrapy", "crawl-mcp-call"
+NAMES = (US, SCRAPY, OUR_CALL, PREDECESSOR, CRAWL4AI, CRAWL4AI_IDLE, FETCH, TRAFILATURA, RS_TRAFILATURA)
 CONCURRENT = 3  # the default of both versions of the server
 
-_PACKAGES = {PREDECESSOR: ["crawl-mcp==0.2.0"], CRAWL4AI: ["crawl4ai"], FETCH: [FETCH]}
+_PACKAGES = {
+    PREDECESSOR: ["crawl-mcp==0.2.0"],
+    CRAWL4AI: ["crawl4ai"],
+    FETCH: [FETCH],
+    SCRAPY: [SCRAPY, TRAFILATURA],
+}
 
 
 class Contender:
@@ -36,6 +42,10 @@ class Contender:
         raise NotImplementedError
 
     async def crawl(self, url: str, pages: int) -> list[str]:
+        raise NotImplementedError
+
+    async def crawl_whole(self, url: str, pages: int) -> int:
+        """Converts and keeps up to this many pages at any depth, eight at once. Returns how many."""
         raise NotImplementedError
 
 
@@ -62,9 +72,32 @@ class CrawlMcp(Contender):
         found = await self.server.call("crawl_site", url=url, pages=pages, **self._whole)
         return [markdown_of(page) for page in found["results"]]
 
+    async def crawl_whole(self, url: str, pages: int) -> int:
+        job = await self.server.call("crawl_site", url=url, pages=pages, concurrent=8, background=True)
+        while job["status"] == "running":
+            job = await self.server.call("crawl_job", job_id=job["job_id"], wait_s=30, limit=0)
+        return int(job["successful_pages"])
+
     @property
     def _whole(self) -> dict[str, int]:
         return {name: value for name, value in self.options.items() if name == "max_chars"}
+
+
+class CrawlMcpCall(CrawlMcp):
+    """Crawls within one call what this server is otherwise asked to crawl as a job."""
+
+    async def crawl_whole(self, url: str, pages: int) -> int:
+        found = await self.server.call("crawl_site", url=url, pages=pages, concurrent=8, depth=100)
+        return int(found["successful_pages"])
+
+
+@dataclass
+class Scrapy(Contender):
+    tree: Tree
+    process: LineProcess
+
+    async def crawl_whole(self, url: str, pages: int) -> int:
+        return int(await self.process.ask(do="crawl", url=url, pages=pages))
 
 
 @dataclass
@@ -104,10 +137,10 @@ def install(name: str, python: str) -> Path:
 @asynccontextmanager
 async def launch(name: str, python: str, browser: bool, stdio: bool = False) -> AsyncIterator[Contender]:
     connect = over_stdio if stdio else over_http
-    if name == US:
+    if name in (US, OUR_CALL):
         async with connect(name, [OUR_COMMAND], our_settings(browser)) as server:
             # Peers return whole pages, so we do too.
-            yield CrawlMcp(server.tree, server, {"max_chars": 0})
+            yield (CrawlMcp if name == US else CrawlMcpCall)(server.tree, server, {"max_chars": 0})
         return
 
     interpreter = install(name, python)
@@ -119,6 +152,11 @@ async def launch(name: str, python: str, browser: bool, stdio: bool = False) -> 
                 name, [str(interpreter), "-m", "bench.speed.peers.predecessor"], env
             ) as server:
                 yield CrawlMcp(server.tree, server, {} if browser else {"min_content_length": 0})
+        elif name == SCRAPY:
+            async with line_process(
+                name, [str(interpreter), "-m", "bench.speed.peers.spider"], env
+            ) as process:
+                yield Scrapy(process.tree, process)
         elif name == FETCH:
             # If it could find Node, it would run `npm install`, and then start Node for every page.
             command = [str(interpreter.with_name(FETCH)), "--allow-private-ips", "--ignore-robots-txt"]

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import sys
+import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import psutil
+from huggingface_hub.constants import HF_HUB_CACHE
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import CallToolResult, TextContent
@@ -22,6 +24,7 @@ from bench.speed.text import require
 from crawl_mcp.browser.locate import HOW_TO_GET_ONE, find_chromium
 
 OUR_COMMAND = str(Path(sys.executable).with_name("crawl-mcp"))
+_DATA = tempfile.TemporaryDirectory(prefix="crawl-mcp-bench-")
 
 
 @cache
@@ -34,8 +37,11 @@ def chromium() -> str:
 
 
 def our_settings(browser: bool = True, **others: str) -> dict[str, str]:
-    chosen = {"allow_hosts": "127.0.0.1", "browser": chromium() if browser else "off", **others}
-    return {f"CRAWL_MCP_{name.upper()}": value for name, value in chosen.items()}
+    chosen = {"allow_hosts": "127.0.0.1", "browser": chromium() if browser else "off"}
+    chosen |= {"data_dir": tempfile.mkdtemp(dir=_DATA.name), **others}
+    # A benchmark's server has another HOME, and so would not find the model that `make install` fetched.
+    models = {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
+    return models | {f"CRAWL_MCP_{name.upper()}": value for name, value in chosen.items()}
 
 
 def text_of(result: CallToolResult) -> str:

@@ -18,6 +18,8 @@ from bench.speed.lines import answer_lines
 from bench.speed.processes import LineProcess, line_process
 from bench.speed.text import BLANK
 
+# From Debian's postgresql-doc-15.
+MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 # Real pages name real hosts. Should a browser open one all the same, it may run and load nothing.
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 
@@ -76,6 +78,13 @@ class _Server:
         await asyncio.sleep((latency_ms + (pages.LATE_MS if name == "held" else 0)) / 1000)
         if file := files.get(request.path):
             return web.Response(content_type=file[0], text=file[1])
+        if name.startswith("manual/"):
+            page = _manual().get(name.removeprefix("manual/"))
+            return (
+                web.Response(body=page, headers={"Content-Type": pages.HTML})
+                if page
+                else web.Response(status=404)
+            )
         if name.startswith("real-"):
             media_type, body, headers = pages.HTML, self._real[int(name.removeprefix("real-"))], _INERT
         elif name.partition("-")[0] in pages.BODIES:
@@ -90,6 +99,11 @@ class _Server:
             return web.Response(status=404)
         stamped = body.replace(BLANK.encode(), nonce.encode())
         return web.Response(body=stamped, headers={"Content-Type": media_type, **headers})
+
+
+@cache
+def _manual() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in MANUAL.glob("*.html")}
 
 
 @cache

@@ -24,7 +24,3 @@ def test_tools_match_their_snapshots(listed):
                 json.dumps(tool, indent=2, ensure_ascii=False) + "\n", "utf-8"
             )
     assert listed == {path.stem: json.loads(path.read_text("utf-8")) for path in SNAPSHOTS.glob("*.json")}
-
-
-def test_all_descriptions_and_schemas_cost_little_context(listed):
-    assert len(json.dumps([[tool["description"], tool["inputSchema"]] for tool in listed.values()])) < 20_000

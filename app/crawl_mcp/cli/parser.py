@@ -97,7 +97,7 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--save-as", metavar="NAME", help="keep the pages under this name, for `job` and crawl_job"
     )
-    parser.add_argument("--concurrent", type=int, metavar="N", help="pages read at once (default: 3)")
+    parser.add_argument("--concurrent", type=int, metavar="N", help="pages read at once (default: 8)")
     parser.add_argument(
         "--content", metavar="main|article|full", help="how much of a page to keep (default: main)"
     )

@@ -44,17 +44,17 @@ MaxChars = Annotated[
     int | None,
     Field(
         ge=0,
-        description="Most characters a page. Unset: 38 KB in all. 0: no limit but 1 MB.",
+        description="Most characters a page. Unset: 38 KB in all. 0: 1 MB.",
     ),
 ]
 Query = Annotated[
     str | None,
-    Field(max_length=2000, description="Return only the passages that best answer this, with their offsets."),
+    Field(max_length=2000, description="Return only the passages that answer this."),
     AfterValidator(_blank_is_unset),
 ]
 Content = Annotated[
     ContentMode,
-    Field(description="main: without menus and footers. article: one article only. full: the whole page."),
+    Field(description="main drops menus and footers; article keeps one article."),
 ]
 Selector = Annotated[
     str | None,
@@ -66,15 +66,15 @@ WaitFor = Annotated[
     Field(max_length=2000, description="CSS selector to wait for, in the browser."),
     AfterValidator(_blank_is_unset),
 ]
-Links = Annotated[bool, Field(description="false drops link targets and images, which saves tokens.")]
+Links = Annotated[bool, Field(description="false drops link targets and images.")]
 Headers = Annotated[
     dict[str, str] | None,
-    Field(description="Request headers such as Cookie, sent to the URL's own origin only."),
+    Field(description="Request headers, sent to the URL's origin only."),
     AfterValidator(_check_headers),
 ]
 Session = Annotated[
     str | None,
-    Field(max_length=200, description="Read signed in: a `session` from browse_page."),
+    Field(max_length=200, description="A login kept by browse_page."),
     AfterValidator(_blank_is_unset),
 ]
 Text = Annotated[str | None, AfterValidator(_blank_is_unset)]

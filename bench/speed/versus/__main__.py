@@ -12,7 +12,7 @@ from pathlib import Path
 # For the extraction row, as in the server's workers. NumPy reads this as it loads.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from bench.speed.contenders import NAMES, US, install
+from bench.speed.contenders import NAMES, OUR_CALL, US, install
 from bench.speed.figures import Figures, publish
 from bench.speed.processes import WORK
 from bench.speed.site import run_site
@@ -37,7 +37,7 @@ def main() -> None:
     rows = {key: replace(ROWS[key], rounds=arguments.rounds or ROWS[key].rounds) for key in arguments.rows}
     if not arguments.corpus and (real := [key for key, row in rows.items() if row.real]):
         parser.error(f"give CORPUS=FOLDER for the rows {', '.join(real)}")
-    for name in {name for row in rows.values() for name in row.targets} & set(arguments.peers):
+    for name in {name for row in rows.values() for name in row.targets} & set(arguments.peers) - {OUR_CALL}:
         install(name, arguments.python)
     sys.exit(asyncio.run(_run(rows, arguments)))
 

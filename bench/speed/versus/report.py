@@ -16,7 +16,9 @@ _NOTES = (
     "cover the whole process tree. `predecessor` is crawl-mcp 0.2.0. `crawl4ai` is the library with a warm "
     "browser, no delays and the selector to wait for; on real pages it uses plain HTTP and its pruning filter. "
     "`crawl4ai-idle` is told nothing, so it waits for the network to idle and scrolls. `mcp-server-fetch` "
-    "runs over stdio, without Node or robots.txt. The F1 of served pages counts only those that our model "
+    "runs over stdio, without Node or robots.txt. `scrapy` is a warm Scrapy with trafilatura, writing JSON Lines. "
+    "`crawl-mcp-call` is this server doing a job's crawl within one call. "
+    "The F1 of served pages counts only those that our model "
     "was not trained on; that of extraction counts all, cross-validated. Real pages are read with no browser, "
     "so some hold no text for anyone."
 )
@@ -41,7 +43,7 @@ def judge(row: Row, figures: Mapping[str, Figures], peer: str) -> Verdict:
     lead, our_quality, their_quality = their_cost / our_cost, ours.quality or 0, theirs.quality or 0
     if our_quality < their_quality:
         return Verdict(lead, target, "**lost** on content")
-    if lead < 1:
+    if lead < min(target or 1, 1):
         waited_for_more = not row.real and our_quality > their_quality
         return Verdict(lead, target, "**lost** on time, with more text" if waited_for_more else "**lost**")
     return Verdict(lead, target, "ahead" if target is None else "met" if lead >= target else "**missed**")

@@ -12,8 +12,10 @@ from bench.speed.contenders import (
     CRAWL4AI,
     CRAWL4AI_IDLE,
     FETCH,
+    OUR_CALL,
     PREDECESSOR,
     RS_TRAFILATURA,
+    SCRAPY,
     TRAFILATURA,
     US,
     Contender,
@@ -21,10 +23,12 @@ from bench.speed.contenders import (
 )
 from bench.speed.figures import Figures
 from bench.speed.pages import PARAGRAPHS, numbers_of
+from bench.speed.site import MANUAL
 from bench.speed.text import WrongContentError, marks_in, new_nonce, require, require_marks
 
 REAL_PAGES = 80
 CLIENTS = 8
+MANUAL_PAGES = len(list(MANUAL.glob("*.html")))
 MOST_MISSES = 0.1  # A few real pages are empty without a browser. F1 charges for those.
 
 
@@ -137,6 +141,12 @@ async def _site(kind: str, trial: Trial) -> None:
     _check_pages(trial, found, 10)
 
 
+async def _whole_site(entry: str, pages: int, trial: Trial) -> None:
+    with trial.figures.clock():
+        read = await trial.contender.crawl_whole(trial.url(entry), pages)
+    require(read == pages, f"{read} pages in place of {pages}")
+
+
 async def _renders_at_once(trial: Trial) -> None:
     with trial.figures.clock():
         found = await trial.contender.read_at_once([trial.url(f"app-{page}") for page in range(5)])
@@ -152,6 +162,8 @@ def _check_pages(trial: Trial, found: list[str], count: int) -> None:
     require_marks("".join(found), trial.nonce, range(count * PARAGRAPHS))
 
 
+# A job may take one and a half times as long as a call.
+_JOB_SHARE = 0.67
 _LATE = dict.fromkeys((PREDECESSOR, CRAWL4AI_IDLE))
 _SITE = {PREDECESSOR: 15, CRAWL4AI: 2}
 
@@ -189,6 +201,28 @@ ROWS = {
     "batch": Row("A batch of 7 static and 3 rendered pages", _batch, 4, {PREDECESSOR: 10, CRAWL4AI: None}),
     "site": Row("A 10-page static site", partial(_site, "page"), 3, _SITE, new_origins=True),
     "site-rendered": Row("A 10-page client-rendered site", partial(_site, "app"), 3, _SITE, new_origins=True),
+    "manual": Row(
+        "PostgreSQL's manual, as a job",
+        partial(_whole_site, "manual/index.html", MANUAL_PAGES),
+        2,
+        {SCRAPY: 5},
+        browser=False,
+        pages=MANUAL_PAGES,
+    ),
+    "job": Row(
+        "1,000 pages of that manual, as a job",
+        partial(_whole_site, "manual/index.html", 1000),
+        3,
+        {OUR_CALL: _JOB_SHARE},
+        browser=False,
+        pages=1000,
+    ),
+    "job-rendered": Row(
+        "A 40-page client-rendered site, as a job",
+        partial(_whole_site, "app-0", 40),
+        3,
+        {OUR_CALL: _JOB_SHARE},
+    ),
     "start": Row(
         "Start to first reply", _nothing, 3, {PREDECESSOR: 1.5, FETCH: None}, browser=False, from_start=True
     ),

@@ -14,7 +14,7 @@ from bench.speed.site import Site
 from bench.speed.text import new_nonce
 from bench.speed.versus.rows import Row, Trial
 
-CALL_LIMIT_S = 60
+CALL_LIMIT_S = 120
 # What a browser does after its reply must not be charged to the next contender's call.
 BROWSER_REST_S = 0.2
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from crawl_mcp.answer.candidates import Candidate, Shortlist
 from crawl_mcp.answer.passages import LINK_PENALTY
 
-# The model reads about 50 characters a millisecond, so this bounds what meaning adds to a call.
-_EMBEDDED_CHARS = 11_000
+# The model reads about 50 bytes of text a millisecond, so this bounds what meaning adds to a call.
+_EMBEDDED_BYTES = 11_000
 _WORDS_WEIGHT = 0.25
 # A passage is noise if it gets less than this part of the way from a typical score to the best.
 _RELEVANT = 0.25
@@ -51,11 +51,11 @@ class Scored:
 
 def to_embed(shortlist: Shortlist, understands: Callable[[str], bool]) -> dict[int, str]:
     """The texts of the first candidates, by position, as many as there is time for."""
-    texts, room = {}, _EMBEDDED_CHARS
+    texts, room = {}, _EMBEDDED_BYTES
     for position, candidate in enumerate(shortlist.candidates):
         if room > 0 and understands(shortlist.languages[candidate.page]):
             texts[position] = candidate.meaning
-            room -= len(candidate.meaning)
+            room -= len(candidate.meaning.encode())
     return texts
 
 

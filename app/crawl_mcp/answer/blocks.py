@@ -101,7 +101,6 @@ def plain_text(markdown: str) -> str:
 
 without_link_targets = plain_text
 
-
 _Child = tuple[Any, int, int]
 
 

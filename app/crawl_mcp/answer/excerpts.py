@@ -11,10 +11,8 @@ from crawl_mcp.answer.page_object import Json
 from crawl_mcp.answer.ranking import in_turns
 from crawl_mcp.answer.relevance import relevant
 from crawl_mcp.answer.selection import fill_entries
-from crawl_mcp.answer.view import PAGE_CHARS, View
+from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page
-
-__all__ = ["PAGE_CHARS", "Shown", "show_passages"]
 
 _OUTLINE_BYTES = 1_500
 _NOTHING_ON_PAGE = "Nothing on this page answers the query. Try other words, or read it without `query`."

@@ -1,8 +1,10 @@
 """Splits pages into passages, and scores them for a query by their words."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
 from urllib.parse import urlsplit
 
 from crawl_mcp.answer.blocks import Block, split_blocks, visible_text
@@ -89,77 +91,84 @@ def _is_csv(page: Page) -> bool:
 
 def rank_by_words(pages: Sequence[SplitPage], query: str) -> WordRanking:
     """Pages are ranked together, so that scores compare between them. Each is stemmed in its own language."""
-    placed = [(number, found) for number, page in enumerate(pages) for found in page.passages]
-    sections = {id(found.section): (number, found.section) for number, found in placed}
-    names = {
-        (pages[number].language, name)
-        for number, section in sections.values()
-        for name in (pages[number].title, *section.path, section.name)
-    }
-    vocabulary: set[str] = set()
-    for text in (*(name for _, name in names), *(found.text for _, found in placed)):
-        vocabulary.update(words_in(text))
-    terms = {
-        language: QueryTerms(query, vocabulary, language)
-        for language in sorted({page.language for page in pages})
-    }
+    terms = _terms_by_language(pages, query)
+    sections = [
+        section
+        for number, page in enumerate(pages)
+        for section in _count_terms(number, page, terms[page.language])
+    ]
+    in_passages = [counts for section in sections for counts in section.in_passages]
+    in_names = [section.in_name for section in sections]
+    weights = {term: n for each in terms.values() for term, n in each.by_spelling(each.weights).items()}
+    holding = texts_holding([*in_passages, *in_names])
+    idfs = idf(weights, dict.fromkeys(weights, 0) | holding, len(in_passages) + len(in_names))
 
-    def count(language: str, text: str) -> dict[str, int]:
-        return terms[language].by_spelling(terms[language].count_in(text))
+    lengths = [[length_of(found.text) for found in section.passages] for section in sections]
+    own_scores = iter(bm25(in_passages, [length for own in lengths for length in own], idfs, 0.5))
+    section_scores = bm25([section.in_whole for section in sections], list(map(sum, lengths)), idfs, 0.75)
+    name_scores = bm25(in_names, [length_of(each.section.name) for each in sections], idfs, 0.3)
 
-    in_name = {key: count(*key) for key in names}
-    in_passages = [count(pages[number].language, found.text) for number, found in placed]
-    lengths = [length_of(found.text) for _, found in placed]
-    weights = {
-        term: weight for each in terms.values() for term, weight in each.by_spelling(each.weights).items()
-    }
-    holding = texts_holding([*in_passages, *in_name.values()])
-    idfs = idf(weights, dict.fromkeys(weights, 0) | holding, len(in_passages) + len(in_name))
-
-    in_headings = {
-        key: in_name[pages[number].language, section.name] for key, (number, section) in sections.items()
-    }
-    in_sections = {key: Counter(counts) for key, counts in in_headings.items()}
-    section_lengths = dict.fromkeys(sections, 0.0)
-    for (_, found), counts, length in zip(placed, in_passages, lengths, strict=True):
-        if counts:
-            in_sections[id(found.section)].update(counts)
-        section_lengths[id(found.section)] += length
-    section_scores = bm25(list(in_sections.values()), list(section_lengths.values()), idfs, 0.75)
-    heading_lengths = [length_of(section.name) for _, section in sections.values()]
-    heading_scores = bm25(list(in_headings.values()), heading_lengths, idfs, 0.3)
-
-    shared: dict[int, tuple[float, set[str]]] = {}
-    for (key, (number, section)), whole, heading in zip(
-        sections.items(), section_scores, heading_scores, strict=True
-    ):
-        page = pages[number]
-        above = {
-            term
-            for name in (page.title, *section.path, section.name)
-            for term in in_name[page.language, name]
-        }
-        context = sum(idfs[term] for term in sorted(above - in_sections[key].keys()))
-        heading_weight = _TERM_WEIGHT if section.term else _HEADING_WEIGHT
-        shared[key] = heading_weight * heading + _SECTION_WEIGHT * whole + _CONTEXT_WEIGHT * context, above
-
-    asked = {language: {word: idfs[word] for word in each.units} for language, each in terms.items()}
     hits = []
-    for (number, found), counts, own in zip(
-        placed, in_passages, bm25(in_passages, lengths, idfs, 0.5), strict=True
-    ):
-        from_section, above = shared[id(found.section)]
-        score = coverage = 0.0
-        if counts or above:
-            score = (own + from_section) * (1 - LINK_PENALTY * found.link_share**2)
+    for counted, section_score, name_score in zip(sections, section_scores, name_scores, strict=True):
+        shared = (
+            (_TERM_WEIGHT if counted.section.term else _HEADING_WEIGHT) * name_score
+            + _SECTION_WEIGHT * section_score
+            + _CONTEXT_WEIGHT * sum(idfs[term] for term in sorted(counted.above - counted.in_whole.keys()))
+        )
+        units = terms[pages[counted.page].language].units
+        whole_query = sum(idfs[unit] for unit in units) or 1
+        for found, counts in zip(counted.passages, counted.in_passages, strict=True):
+            score = (next(own_scores) + shared) * (1 - LINK_PENALTY * found.link_share**2)
             score *= _OPENING_BONUS if found.opens_section else 1
-            units = asked[pages[number].language]
-            coverage = sum(value for unit, value in units.items() if unit in counts or unit in above)
-            coverage /= sum(units.values()) or 1
-        hits.append(Hit(number, found, score, coverage))
+            covered = sum(idfs[unit] for unit in units if unit in counts or unit in counted.above)
+            hits.append(
+                Hit(counted.page, found, score if counts or counted.above else 0, covered / whole_query)
+            )
     # Among passages with no word of the query, those that open a section are the likeliest to match in meaning.
     hits.sort(key=lambda hit: (-hit.score, not hit.found.opens_section))
 
     best = terms[pages[hits[0].page].language] if hits else QueryTerms(query)
-    absent = [word for word in best.words.values() if word not in holding]
+    present = set(holding).union(*(section.above for section in sections))
+    absent = [word for word in best.words.values() if word not in present]
     return WordRanking(hits, absent, len(absent) / max(len(best.units), 1))
+
+
+@dataclass(frozen=True, slots=True)
+class _CountedSection:
+    """How often each part of a section has the query's terms."""
+
+    page: int
+    section: Section
+    passages: list[PassageText]
+    in_passages: list[dict[str, int]]
+    in_name: dict[str, int]  # its heading or term
+    in_whole: Counter[str]
+    above: set[str]  # the terms in its name, the headings above it and the page's title
+
+
+def _terms_by_language(pages: Sequence[SplitPage], query: str) -> dict[str, QueryTerms]:
+    vocabulary: set[str] = set()
+    for page in pages:
+        headings = {heading for found in page.passages for heading in found.section.path}
+        vocabulary.update(
+            words_in(" ".join([page.title, *headings, *(found.text for found in page.passages)]))
+        )
+    languages = sorted({page.language for page in pages})
+    return {language: QueryTerms(query, vocabulary, language) for language in languages}
+
+
+def _count_terms(number: int, page: SplitPage, terms: QueryTerms) -> Iterator[_CountedSection]:
+    def count(text: str) -> dict[str, int]:
+        return terms.by_spelling(terms.count_in(text))
+
+    count_heading = cache(count)
+    for _, group in groupby(page.passages, key=lambda found: id(found.section)):
+        passages = list(group)
+        section = passages[0].section
+        in_passages = [count(found.text) for found in passages]
+        in_name = count_heading(section.name)
+        in_whole = Counter(in_name)
+        for counts in filter(None, in_passages):
+            in_whole.update(counts)
+        above = set(in_name).union(*map(count_heading, (page.title, *section.path)))
+        yield _CountedSection(number, section, passages, in_passages, in_name, in_whole, above)

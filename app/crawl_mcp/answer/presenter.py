@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from cachetools import TTLCache
 
 from crawl_mcp.answer.blocks import Block, split_blocks
-from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.excerpts import Shown, show_passages
 from crawl_mcp.answer.page_object import Json, site_object
 from crawl_mcp.answer.paging import show_text
@@ -61,16 +60,3 @@ class Presenter:
                 self._paged[document.markdown] = blocks
             return show_text(pages, view, extras, blocks)
         return await self._workers.run(show_text, pages, view, extras)
-
-
-async def show(
-    workers: WorkerPool, pages: Sequence[Page], view: View, extras: Sequence[Json] = ()
-) -> list[Json]:
-    """By words alone, and with an entry for every page, for callers that have no `Presenter`."""
-    shown = await Presenter(workers, Ranker(workers, Embedder("off"))).present(pages, view, extras)
-    if not (view.query and view.one_site and pages):
-        return shown.results
-    entries = {result["url"]: result for result in shown.results}
-    for page in pages:
-        entries.setdefault(page.url, {"success": not page.error, "url": page.url, "markdown": ""})
-    return [entries.pop(pages[0].url) | ({"note": shown.note} if shown.note else {}), *entries.values()]

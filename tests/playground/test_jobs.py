@@ -1,10 +1,12 @@
 """Background crawls and saved sites."""
 
 import asyncio
+import json
 
 from aiohttp import web
 from playwright.async_api import expect
 
+from tests.support.server import serve
 from tests.support.site import PROSE, article
 
 CHAPTERS = "".join(f"<h2>Chapter {n}</h2><p>{n}. {PROSE}</p>" for n in range(1, 31))
@@ -39,7 +41,9 @@ async def test_a_job_starts_once_shows_progress_by_itself_and_outlasts_a_reload(
     release.set()
     await expect(playground.verdict).to_have_text("1 of 3 failed")
 
-    assert site.paths.count("/book") == 1
+    await playground.button("Saved sites").click()
+    await expect(playground.rendered.get_by_role("listitem").filter(has_text=site.origin)).to_have_count(1)
+    await playground.button(site.origin).click()
     await playground.rendered.get_by_role("searchbox").fill("chapter 12")
     await playground.page.keyboard.press("Enter")
     await playground.button("Read from here").click()
@@ -64,3 +68,34 @@ async def test_stopping_a_job_leaves_the_form_alone_and_deleting_asks_first(play
     await playground.button("Delete").click()
     await expect(playground.verdict).to_have_text("Deleted")
     await server.refusal("crawl_job", job_id=job_id)
+
+
+async def test_a_saved_site_is_listed_asked_refreshed_and_exported(visit, site, tmp_path):
+    def publish(interval, *more):
+        site.page("/", article("Home", links=["/fog", *more]))
+        site.page("/fog", article("Fog", f"<p>The diaphone sounds every {interval} seconds.</p>"))
+
+    publish("thirty")
+    async with serve(data_dir=tmp_path, extract_workers=1) as server:
+        playground = await visit(server)
+        await playground.run("crawl_site", url=site.url(), save_as="North Head")
+        await expect(playground.verdict).to_have_text("Done")
+        await playground.button("Saved sites").click()
+        await expect(playground.rendered.get_by_role("listitem")).to_contain_text(["2 pages"])
+        await playground.rendered.get_by_role("searchbox").fill("diaphone")
+        await playground.button("Ask").click()
+        await playground.button("Read from here").click()
+        await expect(playground.rendered).to_contain_text("every thirty seconds")
+
+        publish("twenty", "/tides")
+        site.page("/tides", article("Tides", "<p>High water is at noon.</p>"))
+        await playground.button("Saved sites").click()
+        await playground.rendered.get_by_role("button", name="North Head").click()
+        await playground.button("Refresh").click()
+        await expect(job_fact(playground, "Changes")).to_contain_text("1 added")
+        await playground.button("Show changes").click()
+        await playground.page.reload()
+        await expect(playground.rendered.locator("del", has_text="thirty")).to_be_visible()
+        await expect(playground.rendered.locator("ins", has_text="twenty")).to_be_visible()
+        exported = [json.loads(line) for line in (await playground.download("Export")).splitlines()]
+        assert sorted(page["title"] for page in exported) == ["Fog", "Home", "Tides"]

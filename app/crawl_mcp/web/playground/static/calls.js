@@ -11,7 +11,18 @@ import { cancelledView, failureView, forgottenView, runningView } from "./states
 // A background crawl starts faster than the two clicks of a double click.
 const DOUBLE_CLICK_MS = 1000;
 // The arguments of crawl_job that only read, so that a reload may repeat them.
-const JOB_VIEW = ["job_id", "query", "cursor", "limit", "page", "offset", "max_chars"];
+const JOB_VIEW = [
+  "job_id",
+  "query",
+  "include",
+  "exclude",
+  "changes",
+  "cursor",
+  "limit",
+  "page",
+  "offset",
+  "max_chars",
+];
 let latest;
 
 /** `context` is for the result's view, and is not sent. */

@@ -4,6 +4,7 @@ import { el } from "./dom.js";
 
 export const count = (number) => number.toLocaleString("en");
 export const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+export const time = (when) => when && new Date(when).toLocaleString();
 
 export function size(text) {
   const bytes = new Blob([text]).size;

@@ -10,7 +10,7 @@ const COMMON = [
   ...["read", "max_results", "limit"],
 ];
 // These are meant for one page or job, and are cleared when another is typed.
-const ONE_OFF = ["offset", "cursor", "page", "cancel", "delete", "refresh", "retry_failed"];
+const ONE_OFF = ["offset", "cursor", "page", "cancel", "delete", "changes", "refresh", "retry_failed"];
 // These can hold a site's cookies or passwords, so they are never sent to another site.
 const SITE_BOUND = ["headers", "actions", "session"];
 
@@ -70,7 +70,7 @@ function siteBinding(fields) {
 
   function update() {
     const values = fields.read();
-    const next = originsIn(values).join(", ");
+    const next = values.job_id ?? originsIn(values).join(", ");
     if (!next || next === site) return;
     // What was entered before any URL belongs to the first one.
     if (site) {

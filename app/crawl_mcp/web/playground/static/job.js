@@ -2,16 +2,21 @@
 
 import { button, el, notice } from "./dom.js";
 import { download } from "./download.js";
-import { badge, count, duration, facts, tally } from "./facts.js";
+import { badge, count, duration, facts, tally, time } from "./facts.js";
 import { callTool, fetchFile } from "./mcp.js";
-import { askForm } from "./sites.js";
 
 const POLL_S = 1;
+
+/** A function that calls crawl_job about the job of a result. A refresh needs the job's credentials again. */
+export function jobCaller({ job_id }, { args, follow }) {
+  const { headers, session } = args;
+  return (more) => follow("crawl_job", { job_id, headers, session, ...more });
+}
 
 /** Returns {verdict, node, watch}. The verdict describes the whole job, whichever of its pages are on screen. */
 export function jobView(first, call) {
   const { job_id } = first;
-  const ask = (args) => call.follow("crawl_job", { job_id, ...args });
+  const ask = jobCaller(first, call);
   const verdict = el("span");
   const progress = el("div");
   const problem = el("div", { role: "alert" });
@@ -21,13 +26,24 @@ export function jobView(first, call) {
   const stop = button("Stop the job", () => ask({ cancel: true }));
   const refresh = button("Refresh", () => ask({ refresh: true }));
   const retry = button("Retry failed pages", () => ask({ retry_failed: true }));
+  const changes = button("Show changes", () => ask({ changes: true }));
   const exporting = button("Export", async () => {
     exporting.disabled = true;
-    await fetchFile(first.export_path).then((blob) => download(`${job_id}.jsonl`, blob), report);
+    await fetchFile(first.export_path).then(
+      (blob) => download(`${first.name ?? job_id}.jsonl`, blob),
+      report,
+    );
     exporting.disabled = false;
   });
   const remove = () => confirm("Delete this crawl and all its pages?") && ask({ delete: true });
-  const actions = [button("List the pages", () => ask({ cursor: 0 })), stop, refresh, retry, exporting];
+  const actions = [
+    button("List the pages", () => ask({ cursor: 0 })),
+    stop,
+    refresh,
+    changes,
+    retry,
+    exporting,
+  ];
 
   function update(job) {
     const running = job.status === "running";
@@ -35,6 +51,7 @@ export function jobView(first, call) {
     progress.replaceChildren(el("div", {}, running && progressBar(job), jobFacts(job)));
     stop.hidden = !running;
     refresh.hidden = running;
+    changes.hidden = !job.changes;
     retry.hidden = running || job.successful_pages === job.total_pages;
   }
 
@@ -76,20 +93,34 @@ export function jobBadge({ status, complete, total_pages, successful_pages }) {
   return complete === false ? badge("mixed", "Done, not complete") : badge("good", "Done");
 }
 
-function progressBar({ total_pages, unread_pages, max_pages }) {
+function progressBar({ total_pages, unread_pages, max_pages, refreshed_pages }) {
   const max = Math.min(total_pages + unread_pages, max_pages) || 1;
-  return el("progress", { "aria-label": "Pages read", max, value: total_pages });
+  return el("progress", { "aria-label": "Pages read", max, value: refreshed_pages ?? total_pages });
 }
 
 function jobFacts(job) {
   return facts({
+    Name: job.name,
     Job: job.job_id,
+    Refreshed: job.refreshed_pages,
     Read: count(job.successful_pages),
     Failed: job.total_pages - job.successful_pages || undefined,
     Unread: job.unread_pages || undefined,
     Skipped: tally(job.skipped),
     Changes: tally(job.changes),
     Elapsed: job.elapsed_s && duration(job.elapsed_s * 1000),
-    "Kept until": job.expires_at && new Date(job.expires_at).toLocaleString(),
+    "Kept until": time(job.expires_at),
   });
+}
+
+export function askForm(label, asked, onAsk) {
+  const input = el("input", {
+    type: "search",
+    ariaLabel: label,
+    placeholder: label,
+    value: asked,
+    required: true,
+  });
+  const onsubmit = (event) => (event.preventDefault(), onAsk(input.value));
+  return el("form", { className: "ask field", onsubmit }, input, el("button", {}, "Ask"));
 }

@@ -33,7 +33,7 @@ async function start() {
   }
   const names = [...forms.keys()];
   byId("tools").replaceChildren(...choices(names, choose));
-  byId("sites").hidden = !offers("crawl_job") || !offers("crawl_site", "save_as");
+  byId("sites").hidden = !offers("crawl_job");
   choose(names[0]);
   showLogins();
   startHistory((bookmark) => restore(bookmark) || replaceEntry("").setView(emptyView(runExample)));

@@ -17,8 +17,7 @@ export async function listTools() {
   return tools;
 }
 
-export const offers = (name, argument) =>
-  schemas.has(name) && (!argument || argument in schemas.get(name).properties);
+export const offers = (name) => schemas.has(name);
 
 /** Without the arguments that are unset, or that the tool does not have. */
 export function acceptedArguments(name, args) {

@@ -29,7 +29,9 @@ export function pageView(page, call) {
   const lines = (texts) => texts.map((text) => el("div", {}, text));
   return [
     el("p", { className: "address" }, link(address, address), pieces()),
-    [page.error, page.llm_error, page.screenshot_error].map((text) => notice(text, "bad")),
+    [page.error, page.llm_error, page.screenshot_error, page.session_error].map((text) =>
+      notice(text, "bad"),
+    ),
     notice(page.incomplete, "mixed"),
     // The note on a cut page spells out what the button does.
     [!(readFrom && page.next_offset) && page.note, page.llm_skipped].map((text) => notice(text)),

@@ -8,17 +8,18 @@ import { imageOnRequest, link } from "./remote.js";
 // Spreadsheets run a cell that starts with one of these as a formula, unless it is a plain number.
 const FORMULA = /^(?![-+]?[\d.,]+%?$)[-+=@\t\r]/;
 
-export function recordsView({ records }) {
+export function recordsView({ records, next_offset }, { name, args, follow }) {
   const columns = [...new Set(records.flatMap(Object.keys))];
-  const save = (label, name, build) => button(label, () => download(name, new Blob([build()])));
-  const head = columns.map((name) => el("th", { scope: "col" }, name));
-  const rows = records.map((record) => columns.map((name) => el("td", {}, cell(name, record[name]))));
+  const save = (label, file, build) => button(label, () => download(file, new Blob([build()])));
+  const head = columns.map((column) => el("th", { scope: "col" }, column));
+  const rows = records.map((record) => columns.map((column) => el("td", {}, cell(column, record[column]))));
   return [
     el(
       "p",
       { className: "actions" },
       save("Download CSV", "records.csv", () => csv(columns, records)),
       save("Download JSON", "records.json", () => JSON.stringify(records, null, 2)),
+      next_offset && button("Next records", () => follow(name, { ...args, offset: next_offset }), "next"),
     ),
     el(
       "div",
@@ -41,7 +42,7 @@ const asText = (value) => (typeof value === "object" && value ? JSON.stringify(v
 
 function cell(column, value) {
   const text = asText(value);
-  if (/\s/.test(text) || !webUrl(text)) return text;
+  if (/\s/.test(text) || !webUrl(text)) return el("span", {}, text);
   return column === "image" ? imageOnRequest(text, "") : link(text, text);
 }
 

@@ -1,15 +1,16 @@
 // A finished call: its facts, then the result rendered beside the result as sent. Views go by shape, not by tool.
 
+import { changeList } from "./changes.js";
 import { button, el, notice } from "./dom.js";
 import { badge, count, duration, facts, pageFacts, size, tally } from "./facts.js";
 import { gallery, hitList } from "./hits.js";
-import { jobView } from "./job.js";
+import { jobCaller, jobView } from "./job.js";
 import { ENDPOINT } from "./mcp.js";
 import { pageList, pageView } from "./pages.js";
 import { withoutPasswords } from "./passwords.js";
 import { recordsView } from "./records.js";
 import { picture } from "./remote.js";
-import { sitesView } from "./sites.js";
+import { askAllForm, siteList } from "./sites.js";
 import { curl } from "./snippets.js";
 import { sourcePane } from "./source.js";
 import { usesToken } from "./token.js";
@@ -66,7 +67,7 @@ function verdict(data, pages) {
 
 function listFacts(data) {
   return {
-    Pages: Array.isArray(data) ? data.length : data.total_pages,
+    Pages: Array.isArray(data) ? data.length : (data.total_pages ?? data.pages_read),
     Skipped: tally(data.skipped),
     Kind: data.kind,
     Results: (data.search_results ?? data).count,
@@ -86,16 +87,23 @@ function notices(data) {
 }
 
 function listView(data, entries, pages, call) {
-  const { job_id, next_cursor } = data;
-  if (data.status === "deleted") return notice(`${job_id} and its pages are deleted.`);
   if (data.records?.length) return recordsView(data, call);
-  if (call.name === "crawl_job" && !job_id)
-    return sitesView(data, pages.length > 0 && pageList(pages, call), call);
-  if (entries.length === 0) return !data.error && !job_id && notice("Nothing was found.");
+  if (data.job_id || call.name === "crawl_job") return jobResults(data, entries, pages, call);
+  if (entries.length === 0) return !data.error && notice("Nothing was found.");
   if (data.search_results) return gallery(data);
-  const more = () => call.follow("crawl_job", { job_id, cursor: next_cursor });
+  return pages.length ? pageList(pages, call) : hitList(entries, call);
+}
+
+function jobResults(data, entries, pages, call) {
+  if (data.status === "deleted") return notice("The crawl and its pages are deleted.");
+  const ask = jobCaller(data, call);
+  const listsChanges = entries.some((entry) => entry.change);
+  const changes = listsChanges ? entries : data.changed_pages;
+  const more = () => ask({ cursor: data.next_cursor, changes: listsChanges || undefined });
   return [
-    pages.length ? pageList(pages, call) : hitList(entries, call),
-    next_cursor && button("Next pages", more, "next"),
+    !data.job_id && [askAllForm(call, ask), !call.args.query && siteList(entries, ask)],
+    changes?.length > 0 && changeList(changes, ask),
+    pageList(pages, call),
+    data.next_cursor && button("Next pages", more, "next"),
   ];
 }

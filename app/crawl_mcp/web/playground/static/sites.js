@@ -1,6 +1,8 @@
-// The server's saved sites, and the unnamed crawls that this browser started, which the server does not list.
+// The server's saved sites, and the other crawls that this browser started, which the server does not list.
 
-import { button, el, notice } from "./dom.js";
+import { button, el } from "./dom.js";
+import { count, tally, time } from "./facts.js";
+import { askForm, jobBadge } from "./job.js";
 import { originsIn } from "./origins.js";
 import { stored } from "./storage.js";
 
@@ -10,47 +12,46 @@ const started = stored("localStorage", "jobs", []);
 export function noteJob({ name, args }, { job_id, status }) {
   const others = started.get().filter((job) => job.job_id !== job_id);
   if (status === "deleted") started.set(others);
-  else if (job_id && name !== "crawl_job" && !args.save_as) {
-    const job = { job_id, sites: originsIn(args).slice(0, 3).join(", "), at: Date.now() };
+  else if (job_id && name !== "crawl_job") {
+    const job = { job_id, label: args.save_as ?? originsIn(args).slice(0, 3).join(", "), at: Date.now() };
     started.set([job, ...others].slice(0, MAX_REMEMBERED));
   }
 }
 
-export function sitesView(data, answer, call) {
-  const row = (job_id, label, ...details) =>
+export const askAllForm = (call, ask) =>
+  askForm("Ask all saved sites", call.args.query, (query) => ask({ query }));
+
+export function siteList(sites, ask) {
+  const row = (job_id, label, verdict, ...details) =>
     el(
       "li",
       {},
       el(
         "h3",
         {},
-        button(label, () => call.follow("crawl_job", { job_id }), "title"),
+        button(label, () => ask({ job_id }), "title"),
+        verdict,
       ),
-      details,
+      el("small", {}, details.filter(Boolean).join(" · ")),
     );
-  const recent = started
+  const saved = sites.map((site) =>
+    site.private
+      ? row(site.name, site.name, undefined, "Opens only with the credentials that it was saved with")
+      : row(
+          site.name,
+          site.name,
+          jobBadge(site),
+          site.url,
+          `${count(site.total_pages)} pages`,
+          time(site.crawled_at),
+          tally(site.changes),
+        ),
+  );
+  const others = started
     .get()
-    .map(({ job_id, sites, at }) =>
-      row(job_id, sites, el("small", {}, `${new Date(at).toLocaleString()} · ${job_id}`)),
-    );
-  return [
-    askForm("Ask all saved sites", call.args.query, (query) => call.follow("crawl_job", { query })),
-    answer,
-    recent.length > 0 && [
-      el("h2", {}, "Crawls started in this browser"),
-      el("ol", { className: "hits" }, recent),
-    ],
-  ];
-}
-
-export function askForm(label, asked, onAsk) {
-  const input = el("input", {
-    type: "search",
-    ariaLabel: label,
-    placeholder: label,
-    value: asked,
-    required: true,
-  });
-  const onsubmit = (event) => (event.preventDefault(), onAsk(input.value));
-  return el("form", { className: "ask field", onsubmit }, input, el("button", {}, "Ask"));
+    .filter((job) => !sites.some((site) => site.job_id === job.job_id))
+    .map(({ job_id, label, at }) => row(job_id, label, undefined, time(at), job_id));
+  const section = (title, rows) =>
+    rows.length > 0 && [el("h2", {}, title), el("ol", { className: "hits" }, rows)];
+  return [section("Saved sites", saved), section("Other crawls started in this browser", others)];
 }

@@ -85,7 +85,8 @@ async def _save_storage(tab: Tab, session: Session) -> None:
             kept = {key: value for key, value in session.storage.items() if key[:2] != (origin, "session")}
             session.storage = kept | {StorageKey(origin, "session", name): value for name, value in items}
     # A large IndexedDB can take too long to copy, which must not cost the local storage.
-    for areas in (("local", "indexeddb"), ("local",)):
+    attempts = [("local",)] if tab.has_failed else [("local", "indexeddb"), ("local",)]
+    for areas in attempts:
         with suppress(Error, TimeoutError):
             reading = tab.page.context.storage_state(indexed_db="indexeddb" in areas)
             state: Any = await asyncio.wait_for(reading, _TIMEOUT_S)

@@ -1,5 +1,6 @@
 """A login through MCP, from browse_page to the other tools."""
 
+import asyncio
 import json
 import secrets
 
@@ -8,6 +9,7 @@ from aiohttp import web
 
 from tests.browser.pages import scripted
 from tests.browser.test_browsing import LOGIN, click, fill
+from tests.support.redis import serve_redis
 from tests.support.server import serve
 from tests.support.site import PROSE, article, serve_site
 
@@ -62,6 +64,21 @@ async def test_a_login_lasts_over_http_and_in_the_browser_until_the_site_ends_it
     members.tokens.append("revoked")
     assert "expired" in (await server.read(members.url, session=session))["error"]
     assert (await server.read(members.url, session="0" * 32))["error_code"] == "session_expired"
+
+
+async def test_another_replica_runs_a_job_with_the_session(members):
+    async with serve_redis() as redis:
+        async with serve(redis_url=redis.url) as first:
+            signed_in = await first.call("browse_page", url=members.login, actions=SIGN_IN, keep_session=True)
+        async with serve(redis_url=redis.url) as second:
+            arguments = {"urls": [members.url], "session": signed_in["session"], "background": True}
+            job = await second.call("crawl_batch", **arguments)
+            async with asyncio.timeout(30):
+                while job["status"] == "running":
+                    job = await second.call("crawl_job", job_id=job["job_id"])
+        assert [page["title"] for page in job["results"]] == ["Members"]
+        stored = await redis.dump()
+    assert not any(token.encode() in stored for token in members.tokens)
 
 
 async def test_storage_lasts_through_a_restart_and_stays_with_its_origin(site, tmp_path):

@@ -14,7 +14,8 @@ _FILES = {
     "visibility.js": "",
     "snapshot.js": "snapshot, frames",
     "lists.js": "",
-    "scroll.js": "scrollScreens, scrollLists, scrollToTriggers, contentSize, hasLoadMore, clickLoadMore",
+    "scroll.js": "scrollScreens, scrollLists, scrollToTriggers",
+    "more.js": "contentSize, hasLoadMore, clickLoadMore, visibleText, hasNextPage, clickNextPage",
     "consent.js": "proseBesideConsent, hasRefusal, refuseConsent",
     "controls.js": "listControls, findTarget, stayInTab",
 }

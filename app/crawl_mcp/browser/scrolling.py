@@ -1,17 +1,19 @@
-"""Brings in what a page shows only after scrolling or a press of "load more"."""
+"""Brings in what a page shows only after scrolling or a press of "load more" or "next"."""
 
 from contextlib import suppress
 from typing import Any
 
 from crawl_mcp.browser.settle import Settler
+from crawl_mcp.browser.snapshot import FRAME_TIMEOUT_S, MAX_HTML_BYTES, snapshot
 from crawl_mcp.browser.tab import DocumentGoneError, Tab
-from crawl_mcp.extract.pagination import LOAD_MORE_LABEL
+from crawl_mcp.extract.pagination import LOAD_MORE_LABEL, NEXT_LABEL, PAGER_CLASS
 
 MAX_SCROLL_ROUNDS = 15
 SCREENS_PER_ROUND = 6
 MAX_TRIGGER_ROUNDS = 3
 # A clock or a counter changes the length of a page's text by less than this.
 _MIN_GROWTH_CHARS = 5
+_PAGER_PATTERNS = (NEXT_LABEL.pattern, PAGER_CLASS.pattern)
 
 
 class Scroller:
@@ -20,6 +22,7 @@ class Scroller:
     def __init__(self, tab: Tab, settler: Settler) -> None:
         self.loads = 0
         self.more_remains = False
+        self.earlier_pages: list[bytes] = []
         self._tab = tab
         self._settler = settler
 
@@ -59,11 +62,34 @@ class Scroller:
 
     async def check_for_more(self) -> None:
         """After `load_more` has reached its limit. Only loading more tells if an endless list has more."""
-        if self.more_remains and not await self._ask("hasLoadMore", LOAD_MORE_LABEL.pattern):
+        if not self.more_remains or await self._ask("hasNextPage", *_PAGER_PATTERNS):
+            return
+        if not await self._ask("hasLoadMore", LOAD_MORE_LABEL.pattern):
             await self._load_once()
+
+    async def _turn_page(self) -> bool:
+        """Keep this page of a pager that has no URLs, and go to the next. Returns whether it changed."""
+        with suppress(DocumentGoneError):
+            body = (await snapshot(self._tab, FRAME_TIMEOUT_S)).response.body
+            if len(body) + sum(map(len, self.earlier_pages)) > MAX_HTML_BYTES:
+                return False
+            text = await self._ask("visibleText")
+            self.earlier_pages.append(body)
+            await self._settler.expect_change()
+            await self._ask("clickNextPage", *_PAGER_PATTERNS)
+            await self._settler.settle()
+            if await self._ask("visibleText") != text:
+                return True
+            self.earlier_pages.pop()
+        return False
 
     async def _load_once(self) -> bool:
         """Whether the page grew. If not, `more_remains` says whether the list has ended or is stuck."""
+        if await self._ask("hasNextPage", *_PAGER_PATTERNS):
+            return await self._turn_page()
+        if self.earlier_pages:
+            self.more_remains = False
+            return False
         size = await self._ask("contentSize")
         await self._settler.expect_change()
         if await self._ask("clickLoadMore", LOAD_MORE_LABEL.pattern):

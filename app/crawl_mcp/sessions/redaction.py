@@ -28,13 +28,13 @@ class Redactor:
     def response(self, response: Response) -> Response:
         if not self._spellings:
             return response
-        body = response.body
+        bodies = [response.body, *response.earlier_bodies]
         media_type = response.media_type or "text/"
         # The types of Office files hold "xml" too, but their bytes are compressed.
         if media_type.startswith(_TEXT_TYPES) or media_type.endswith(_TEXT_TYPES):
             for spelling in self._spellings:
-                body = body.replace(spelling.encode(errors="replace"), REDACTED.encode())
-        return replace(response, url=self.text(response.url), body=body)
+                bodies = [body.replace(spelling.encode(errors="replace"), REDACTED.encode()) for body in bodies]
+        return replace(response, url=self.text(response.url), body=bodies[0], earlier_bodies=tuple(bodies[1:]))
 
 
 def is_distinctive(password: str, sign_in_page: str) -> bool:

@@ -16,17 +16,20 @@ const childrenOf = (element) => [...unclobbered(element).children].filter((child
 const hasText = (element) => /\S/.test(element.textContent);
 const isPositioned = (style) => style.position === "absolute" || style.transform !== "none";
 
+// In quirks mode there is no scrolling element when the body scrolls by itself.
+const pagePane = () => document.scrollingElement ?? document.body ?? document.documentElement;
+
 /** The nearest element that scrolls `element` vertically. */
 function paneOf(element) {
   for (let pane = element; pane && !matches(pane, "html, body"); pane = parentOf(pane)) {
     if (pane.scrollHeight > pane.clientHeight + 50 && getComputedStyle(pane).overflowY !== "visible") return pane;
   }
-  return document.scrollingElement;
+  return pagePane();
 }
 
 /** An element's top and bottom within the pane's content, which scrolling does not change. */
 function spanIn(pane, element) {
-  const origin = pane === document.scrollingElement ? 0 : pane.getBoundingClientRect().top;
+  const origin = pane === pagePane() ? 0 : pane.getBoundingClientRect().top;
   const { top, bottom, left } = element.getBoundingClientRect();
   return { top: top - origin + pane.scrollTop, bottom: bottom - origin + pane.scrollTop, left };
 }
@@ -137,13 +140,19 @@ function track(area, sizer) {
   else trackedLists.push(new TrackedList(area, sizer));
 }
 
+/** The element that holds a list's rows: the sizer itself or, if that is an empty spacer, the one around it. */
+function areaOf(sizer) {
+  if (hasText(sizer)) return sizer;
+  return matches(sizer, "td, th, tr") ? sizer.closest("tbody, table") : sizer.parentElement;
+}
+
 /** A script has to work out the height of a virtual list, so that height is in an inline style. */
 function findVirtualLists() {
   const found = new Set();
   // Innermost first, as a list's pane and wrappers may have inline heights too.
   for (const sizer of selectAll(INLINE_SIZE).reverse()) {
     if (!(sizer.offsetHeight >= MIN_SIZER_PX) || matches(sizer, "form, img, iframe, :is(nav, aside) *")) continue;
-    const area = hasText(sizer) ? sizer : sizer.closest(":not(td, th, tr)") === sizer ? sizer.parentElement : sizer.closest("tbody, table");
+    const area = areaOf(sizer);
     const rowParent = area && !matches(area, "html, body, form") && rowParentIn(area);
     if (!rowParent || found.has(rowParent)) continue;
     const placed = [rowParent, parentOf(rowParent), childrenOf(rowParent).at(-1)].map((it) => getComputedStyle(it));
@@ -156,7 +165,7 @@ function findVirtualLists() {
 
 /** The list in the middle of a pane, in case it drops its old rows as new ones come. */
 function findFeed(pane) {
-  const box = pane === document.scrollingElement ? new DOMRect(0, 0, innerWidth, innerHeight) : pane.getBoundingClientRect();
+  const box = pane === pagePane() ? new DOMRect(0, 0, innerWidth, innerHeight) : pane.getBoundingClientRect();
   let element = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
   while (element && (matches(element, "form, tr, [role=row]") || !holdsRows(element))) element = parentOf(element);
   if (element && !trackedLists.some((list) => list.sizer && list.area.contains(element))) track(element, null);

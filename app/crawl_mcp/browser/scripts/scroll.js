@@ -1,9 +1,8 @@
-// Scrolls pages and virtual lists, and presses "load more".
+// Scrolls pages and virtual lists.
 
 // A call returns after this long, so that the server can watch its deadline.
 const MAX_SCROLL_MS = 1500;
 const MAX_GRID_WIDTH_PX = 30000;
-const LOAD_MORE_NAME = /(load|show|view)[-_]?more|more[-_]?(results|posts|items)/i;
 
 const scrollTriggers = new Set(); // what the page watches for coming into view
 const { observe: nativeObserve, unobserve: nativeUnobserve } = IntersectionObserver.prototype;
@@ -44,7 +43,7 @@ async function scrollPane(pane, pixels) {
 
 /** The page itself or, in an app that fills the window, its largest scrolling pane. */
 function mainPane() {
-  const page = document.scrollingElement;
+  const page = pagePane();
   if (page && page.scrollHeight > innerHeight + 1) return page;
   let best = page;
   let bestArea = 0;
@@ -79,7 +78,7 @@ async function showAllColumns(list) {
   const between = [];
   for (let element = list.area; element && grid.contains(element); element = parentOf(element)) between.push(element);
   const missingPx = Math.max(0, ...between.map((element) => element.scrollWidth - element.clientWidth));
-  if (missingPx < 20 || grid === document.scrollingElement) return;
+  if (missingPx < 20 || grid === pagePane()) return;
   grid.style.minWidth = `${Math.min(grid.offsetWidth + missingPx + 50, MAX_GRID_WIDTH_PX)}px`;
   await rowsDrawn([list]);
 }
@@ -131,36 +130,4 @@ async function scrollToTriggers() {
     await nextFrame();
   }
   return triggers.length > 0;
-}
-
-/** Changes when a list gains rows, but not with a clock or a spinner. */
-function contentSize() {
-  captureLists();
-  const keptRows = liveLists().reduce((count, list) => count + list.rows.length - list.drawn.length, 0);
-  return { chars: tidy(document.body?.innerText).length, keptRows };
-}
-
-function findLoadMore(labelPattern) {
-  const wanted = new RegExp(`^[^\\p{L}]*(?:${labelPattern})[^\\p{L}]*$`, "iu");
-  const buttons = labelledButtons().filter(
-    ({ element, label }) =>
-      (wanted.test(label) || LOAD_MORE_NAME.test(`${namesOf(element)} ${element.dataset?.testid}`)) &&
-      !matches(element, ":disabled, [aria-disabled=true], [aria-expanded], :is(header, aside, body > footer) *"),
-  );
-  // A label that is repeated belongs to each item, and only unfolds its text.
-  const byLabel = Map.groupBy(buttons, ({ label }) => label);
-  const isAlone = ({ element, label }) => byLabel.get(label).every((other) => other.element.contains(element));
-  return buttons.findLast(isAlone)?.element;
-}
-
-const hasLoadMore = (labelPattern) => Boolean(findLoadMore(labelPattern));
-
-/** Returns whether there was such a button. One that would leave the page is not allowed to. */
-function clickLoadMore(labelPattern) {
-  const button = findLoadMore(labelPattern);
-  const stay = (event) => event.destination.sameDocument || event.preventDefault();
-  window.navigation?.addEventListener?.("navigate", stay);
-  button?.click();
-  nativeSetTimeout(() => window.navigation?.removeEventListener?.("navigate", stay), 500);
-  return Boolean(button);
 }

@@ -15,8 +15,8 @@ from crawl_mcp.sessions.redaction import Redactor
 VERSION = 1
 
 _SECRET_NAME = re.compile(r"sess|sid|token|auth|jwt|csrf|xsrf|key|secret|login|remember", re.IGNORECASE)
-# A preference such as "en-US" or "dark" is ordinary text on a page, and must stay there.
-_SECRET_VALUE = re.compile(r"(?!/|%2F|https?[:%])(?:(?=.*\d).{12,}|[A-Za-z_-]{24,})")
+# A preference, a URL or an email address is ordinary text on a page, and must stay there.
+_SECRET_VALUE = re.compile(r"(?!/|%2F|https?[:%]|.*(?:@|%40))(?:(?=.*\d).{12,}|[A-Za-z_-]{24,})")
 
 K = TypeVar("K")
 V = TypeVar("V")

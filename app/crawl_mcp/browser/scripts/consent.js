@@ -48,7 +48,8 @@ function findRefusal() {
 /** The characters of running text that are visible outside the consent notice. A wall has few, a banner many. */
 function proseBesideConsent() {
   const refusal = findRefusal();
-  const notice = refusal && (refusal.element.closest("dialog, [role=dialog], [role=alertdialog]") ?? noticeAround(refusal));
+  const notice =
+    refusal && (refusal.element.closest("dialog, [role=dialog], [role=alertdialog]") ?? noticeAround(refusal));
   const inNotice = String((notice && unclobbered(notice).innerText) ?? "");
   const paragraphs = String(document.body?.innerText ?? "").split("\n");
   return paragraphs.filter((text) => text.length >= MIN_PARAGRAPH_CHARS && !inNotice.includes(text)).join("").length;

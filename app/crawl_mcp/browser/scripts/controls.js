@@ -58,7 +58,8 @@ function describe(element) {
     const options = [...element.options].slice(0, 8).map((option) => tidy(option.label).slice(0, MAX_NAME_CHARS));
     return `select: ${name} (${options.join(" | ")}${element.length > 8 ? " | …" : ""})${currentValue(element)}`;
   }
-  if (matches(element, "[type=checkbox], [type=radio]")) return `${element.type}${element.checked ? ", on" : ""}: ${name}`;
+  if (matches(element, "[type=checkbox], [type=radio]"))
+    return `${element.type}${element.checked ? ", on" : ""}: ${name}`;
   if (matches(element, FIELDS)) return `field: ${name}${currentValue(element)}`;
   return `${matches(element, BUTTONS) ? "button" : "link"}: ${name}`;
 }
@@ -75,7 +76,16 @@ function listControls() {
   const ordered = [...shown.filter((element) => !isInMargin(element)), ...shown.filter(isInMargin)];
   return ordered.flatMap((element) => {
     const line = describe(element);
-    return line ? [{ line: line.toWellFormed(), kind: /\w+/.exec(line)[0], in_row: isInRow(element), in_margin: isInMargin(element) }] : [];
+    return line
+      ? [
+          {
+            line: line.toWellFormed(),
+            kind: /\w+/.exec(line)[0],
+            in_row: isInRow(element),
+            in_margin: isInMargin(element),
+          },
+        ]
+      : [];
   });
 }
 
@@ -98,7 +108,10 @@ function findTarget(verb, target, exactly) {
   if (verb !== "fill") ways.push(named(BUTTONS), named(LINKS), named(FIELDS));
   const byText = verb === "fill" ? [] : [() => withText(test, target)];
   // A capitalised word such as "Details" or "Menu" is valid CSS too, but is meant as text.
-  if (exactly) ways.push(...(/^[A-Z]\w*$/.test(target) ? byText : [() => (isSelector(target) ? selectAll(target) : []), ...byText]));
+  if (exactly)
+    ways.push(
+      ...(/^[A-Z]\w*$/.test(target) ? byText : [() => (isSelector(target) ? selectAll(target) : []), ...byText]),
+    );
   else ways.push(...byText);
 
   for (const way of ways) {

@@ -17,11 +17,15 @@ function unclobbered(node) {
 const matches = (element, selector) => Element.prototype.matches.call(element, selector);
 const isVisible = (element) => Element.prototype.checkVisibility.call(element, { visibilityProperty: true });
 const parentOf = (element) => unclobbered(element).parentElement;
-const tidy = (text) => String(text ?? "").replace(/\s+/g, " ").trim();
+const tidy = (text) =>
+  String(text ?? "")
+    .replace(/\s+/g, " ")
+    .trim();
 
 // A "show password" button turns the field into a plain one, so it is remembered when it is typed into.
 const passwordFields = new WeakSet();
-const isPassword = (field) => passwordFields.has(field) || matches(field, "[type=password i], [autocomplete*=password i]");
+const isPassword = (field) =>
+  passwordFields.has(field) || matches(field, "[type=password i], [autocomplete*=password i]");
 const notePassword = ([field]) => field instanceof Element && isPassword(field) && passwordFields.add(field);
 window.addEventListener("input", (event) => void notePassword(event.composedPath()), true);
 
@@ -34,7 +38,8 @@ function drawnChildren(element) {
   if (assigned?.length) return assigned;
   // Twice as fast as `childNodes`, which makes a live list for every element.
   const children = [];
-  for (let node = (element.shadowRoot ?? element).firstChild; node; node = unclobbered(node).nextSibling) children.push(node);
+  for (let node = (element.shadowRoot ?? element).firstChild; node; node = unclobbered(node).nextSibling)
+    children.push(node);
   return children;
 }
 

@@ -35,7 +35,9 @@ function spanIn(pane, element) {
 }
 
 function holdsRows(element) {
-  const tags = childrenOf(element).filter(hasText).map((child) => child.localName);
+  const tags = childrenOf(element)
+    .filter(hasText)
+    .map((child) => child.localName);
   const middle = tags[tags.length >> 1];
   return tags.length >= MIN_ROWS && tags.filter((tag) => tag === middle).length >= tags.length * 0.8;
 }
@@ -93,7 +95,9 @@ class TrackedList {
     if (shift) for (const row of this.rows) Object.assign(row, { top: row.top + shift, bottom: row.bottom + shift });
     const texts = new Map(drawn.map((row) => [row.element, row.text]));
     const covers = (old) => (row) => row.top <= (old.top + old.bottom) / 2 && (old.top + old.bottom) / 2 < row.bottom;
-    const gone = this.rows.filter((old) => old.markup && texts.get(old.element) !== old.text && !drawn.some(covers(old)));
+    const gone = this.rows.filter(
+      (old) => old.markup && texts.get(old.element) !== old.text && !drawn.some(covers(old)),
+    );
     for (const row of gone) row.element = null;
     this.drawn = drawn;
     this.rows = [...gone, ...drawn].sort((a, b) => a.top - b.top || a.left - b.left);

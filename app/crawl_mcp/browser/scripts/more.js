@@ -37,16 +37,28 @@ function clickLoadMore(labelPattern) {
 }
 
 function findNextPage(labelPattern, pagerPattern) {
-  const [nextLabel, pagerName] = [new RegExp(`^(?:${labelPattern})$`, "i"), new RegExp(pagerPattern, "i")];
+  // The pattern is Python's, where \W leaves out the letters of every script.
+  const nextLabel = new RegExp(`^(?:${labelPattern.replaceAll("\\W", "[^\\p{L}\\p{N}]")})$`, "iu");
+  const pagerName = new RegExp(pagerPattern, "i");
   return labelledButtons().find(({ element, label }) => {
     const around = [element];
     while (around.length < 5 && parentOf(around.at(-1))) around.push(parentOf(around.at(-1)));
     const names = around.map((part) => `${namesOf(part)} ${part.ariaLabel ?? ""}`).join(" ");
     const saysNext = [label, element.ariaLabel, element.title].some((text) => nextLabel.test(text ?? ""));
     // A link with a URL is followed without the browser, and a form's button may do more than turn a page.
-    const leadsAway = !/^(#?$|#!$|javascript:)/i.test(element.getAttribute("href") ?? "") || (element.form && element.type === "submit");
-    const isDisabled = element.closest(":disabled, [aria-disabled=true], :is(a, li, button, [role=button])[class*=disabled i]");
-    return (saysNext || NEXT_NAME.test(namesOf(element))) && pagerName.test(names) && !SLIDES_NAME.test(names) && !leadsAway && !isDisabled;
+    const leadsAway =
+      !/^(#?$|#!$|javascript:)/i.test(element.getAttribute("href") ?? "") ||
+      (element.form && element.type === "submit");
+    const isDisabled = element.closest(
+      ":disabled, [aria-disabled=true], :is(a, li, button, [role=button])[class*=disabled i]",
+    );
+    return (
+      (saysNext || NEXT_NAME.test(namesOf(element))) &&
+      pagerName.test(names) &&
+      !SLIDES_NAME.test(names) &&
+      !leadsAway &&
+      !isDisabled
+    );
   })?.element;
 }
 

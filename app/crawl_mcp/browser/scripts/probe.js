@@ -63,7 +63,8 @@ function watch(root) {
 watch(document);
 document.addEventListener("readystatechange", () => {
   // Mutations still queued when parsing ends came from the parser, not from scripts.
-  if (document.readyState === "interactive") for (const record of observer.takeRecords()) record.addedNodes.forEach(noteScript);
+  if (document.readyState === "interactive")
+    for (const record of observer.takeRecords()) record.addedNodes.forEach(noteScript);
   measured = null;
 });
 

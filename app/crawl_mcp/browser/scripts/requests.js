@@ -6,7 +6,8 @@ const nativeThen = Promise.prototype.then;
 const openRequests = new Set();
 
 /** The names of the functions that are running, without the addresses of their scripts. */
-const callers = () => [...String(new Error().stack).matchAll(/at (?:async )?(?:\w+\.)*([\w$]+) \(/g)].map((at) => at[1]);
+const callers = () =>
+  [...String(new Error().stack).matchAll(/at (?:async )?(?:\w+\.)*([\w$]+) \(/g)].map((at) => at[1]);
 
 const requestUrl = (address) => URL.parse(address, document.baseURI)?.href.split("#")[0];
 

@@ -21,7 +21,10 @@ const MAX_COPY_CHECKS = 300;
 const MAX_STYLE_CHECKS = 10000;
 
 const namesOf = (element) => ["class", "id", "role"].map((name) => unclobbered(element)?.getAttribute(name)).join(" ");
-const squeeze = (text) => String(text ?? "").toLowerCase().replace(/\s+/g, "");
+const squeeze = (text) =>
+  String(text ?? "")
+    .toLowerCase()
+    .replace(/\s+/g, "");
 
 function memoize(compute) {
   const known = new Map();
@@ -41,7 +44,9 @@ class Visibility {
   #linkedIds = memoize((root) => {
     const attributes = ["aria-controls", "data-target", "data-bs-target", "data-tab"];
     const controls = root.querySelectorAll(`a[href^='#'], ${attributes.map((name) => `[${name}]`)}`);
-    const values = [...controls].flatMap((control) => ["href", ...attributes].map((name) => unclobbered(control).getAttribute(name)));
+    const values = [...controls].flatMap((control) =>
+      ["href", ...attributes].map((name) => unclobbered(control).getAttribute(name)),
+    );
     return new Set(values.join(" ").split(/[\s#]+/));
   });
 
@@ -54,7 +59,8 @@ class Visibility {
     const style = getComputedStyle(element);
     if (style.display === "none") return true;
     if (style.visibility === "visible" || isInsideHidden) return false;
-    if (ANIMATED_NAME.test(namesOf(element)) || [...unclobbered(element).querySelectorAll("*")].some(isVisible)) return false;
+    if (ANIMATED_NAME.test(namesOf(element)) || [...unclobbered(element).querySelectorAll("*")].some(isVisible))
+      return false;
     return /absolute|fixed/.test(style.position) || unclobbered(element).getBoundingClientRect().top < innerHeight;
   }
 
@@ -96,7 +102,8 @@ class Visibility {
   #isToggle(element) {
     if (matches(element, "header, nav, footer")) return false;
     const node = unclobbered(element);
-    const looksClickable = (inner) => inner && !inner.closest("a[href]") && getComputedStyle(inner).cursor === "pointer";
+    const looksClickable = (inner) =>
+      inner && !inner.closest("a[href]") && getComputedStyle(inner).cursor === "pointer";
     const first = node.querySelector(":scope > :not(form)");
     return matches(element, TOGGLE) || node.querySelector(TOGGLE) || looksClickable(element) || looksClickable(first);
   }

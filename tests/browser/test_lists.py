@@ -129,8 +129,12 @@ async def test_a_button_that_brings_nothing_is_not_the_end(reader, site, script)
 
 @pytest.mark.parametrize(("limit", "pages"), [(1, 2), (9, 3)])
 async def test_a_pager_without_urls_gives_each_of_its_pages(reader, site, limit, pages):
-    script = "let n = 0; (next.onclick = () => { list.textContent = 'Berth ' + n++; next.disabled = n == 3 })()"
-    url = site.page("/", scripted(script, "<p id=list></p><div class=pager><button id=next>Next</button></div>"))
+    script = (
+        "let n = 0; (next.onclick = () => { list.textContent = 'Berth ' + n++; next.disabled = n == 3 })()"
+    )
+    url = site.page(
+        "/", scripted(script, "<p id=list></p><div class=pager><button id=next>Next</button></div>")
+    )
     response = await reader.get(url, load_more=limit)
     assert berths(b"".join((*response.earlier_bodies, response.body)).decode()) == list(range(pages))
     assert (response.incomplete is None) == (pages == 3)

@@ -93,7 +93,12 @@ async def _scroll_and_read(tab: Tab, settler: Settler, request: ReadRequest, tim
         with suppress(TimeoutError):
             await asyncio.wait_for(scroller.check_for_more(), timing.waiting_s)
     incomplete = response.incomplete or (_LIST_GOES_ON if scroller.more_remains else None)
-    return replace(response, incomplete=incomplete, more_loads=scroller.loads, earlier_bodies=tuple(scroller.earlier_pages))
+    return replace(
+        response,
+        incomplete=incomplete,
+        more_loads=scroller.loads,
+        earlier_bodies=tuple(scroller.earlier_pages),
+    )
 
 
 @asynccontextmanager

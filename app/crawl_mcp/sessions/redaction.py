@@ -33,8 +33,12 @@ class Redactor:
         # The types of Office files hold "xml" too, but their bytes are compressed.
         if media_type.startswith(_TEXT_TYPES) or media_type.endswith(_TEXT_TYPES):
             for spelling in self._spellings:
-                bodies = [body.replace(spelling.encode(errors="replace"), REDACTED.encode()) for body in bodies]
-        return replace(response, url=self.text(response.url), body=bodies[0], earlier_bodies=tuple(bodies[1:]))
+                bodies = [
+                    body.replace(spelling.encode(errors="replace"), REDACTED.encode()) for body in bodies
+                ]
+        return replace(
+            response, url=self.text(response.url), body=bodies[0], earlier_bodies=tuple(bodies[1:])
+        )
 
 
 def is_distinctive(password: str, sign_in_page: str) -> bool:

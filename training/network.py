@@ -1,7 +1,7 @@
 """Fits the network with JAX, on batches of whole pages."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 import optax
 
 from crawl_mcp.extract.main_content.arrays import Floats, Ints
-from crawl_mcp.extract.main_content.graph import TAG_TOKENS, Graph, Vocabulary, graph_of
+from crawl_mcp.extract.main_content.graph import TAG_TOKENS, Graph, graph_of
 from crawl_mcp.extract.main_content.names import THEMES, look_up, stems_of
 from crawl_mcp.extract.main_content.network import ROUNDS, Array, Backend, run_network
 from training.examples import Example
@@ -19,20 +19,16 @@ from training.examples import Example
 _WIDTH = 48
 _EPOCHS = 10
 _RATE = 4e-3
-_DECAY = 0.7
-_DROPOUT = 0.2
+_DECAY = 1.2
+_DROPOUT = 0.35
 _NAME_DROPOUT = 0.3
 _MIN_SITES = 25
-_WORD_WIDTH = 8
-_WORD_DROPOUT = 0.3
-_MIN_WORD_SITES = 60
 # JAX compiles for fixed shapes, so pages are packed into batches with this much room.
-_ROOM = {"token": 6144, "nest": 1536, "block": 1024, "group": 512, "word": 6144}
+_ROOM = {"token": 6144, "nest": 1536, "block": 1024, "group": 512}
 _POINTS_AT = {
     **dict.fromkeys(("token_nest", "block_nest", "group_nest"), "nest"),
     **dict.fromkeys(("block_group", "group_parent", "group_root"), "group"),
     **dict.fromkeys(("block_shape", "block_before", "block_after", "group_start", "group_stop"), "block"),
-    "word_block": "block",
 }
 
 Weights = dict[str, Array]
@@ -63,30 +59,25 @@ class _Training(Backend):
         return jax.nn.relu(values) * self._noise[self._used : self._used + len(values)]
 
 
-def choose_vocabulary(examples: list[Example]) -> Vocabulary:
-    """The words that many sites use, in their names and in their text. Rarer ones would only identify a site."""
-    names = _common(((example.page.site, example.features.names.stems) for example in examples), _MIN_SITES)
-    words = _common(((example.page.site, example.features.words) for example in examples), _MIN_WORD_SITES)
-    return Vocabulary(np.union1d(names, stems_of(list(THEMES))[0]), words)
-
-
-def _common(pages: Iterable[tuple[str, Ints]], min_sites: int) -> Ints:
+def choose_vocabulary(examples: list[Example]) -> Ints:
+    """The words that many sites use in their names. Rarer ones would only identify a site."""
     sites = defaultdict(set)
-    for site, stems in pages:
-        for stem in np.unique(stems).tolist():
-            sites[stem].add(site)
-    return np.array(sorted(stem for stem, users in sites.items() if len(users) >= min_sites))
+    for example in examples:
+        for stem in np.unique(example.features.names.stems).tolist():
+            sites[stem].add(example.page.site)
+    common = [stem for stem, users in sites.items() if len(users) >= _MIN_SITES]
+    return np.union1d(common, stems_of(list(THEMES))[0])
 
 
-def fit_network(examples: list[Example], vocabulary: Vocabulary) -> Weights:
+def fit_network(examples: list[Example], vocabulary: Ints) -> Weights:
     random = np.random.default_rng(0)
     pages = [(example, graph_of(example.features, vocabulary)) for example in examples]
     pages = [page for page in pages if all(_counts(page[1])[item] < room for item, room in _ROOM.items())]
     plan = [batch for _ in range(_EPOCHS) for batch in _pack([graph for _, graph in pages], random)]
-    weights = _initial_weights(pages[0][1], vocabulary, random)
-    theme = np.zeros(TAG_TOKENS + len(vocabulary.names), np.intp)
+    weights = _initial_weights(pages[0][1], len(vocabulary), random)
+    theme = np.zeros(TAG_TOKENS + len(vocabulary), np.intp)
     stems, themes = stems_of(list(THEMES))
-    theme[look_up(vocabulary.names, stems) + TAG_TOKENS - 1] = themes + 1
+    theme[look_up(vocabulary, stems) + TAG_TOKENS - 1] = themes + 1
 
     def folded(weights: Weights) -> Weights:
         tokens = weights["tokens"] + weights["themes"][theme] * (theme > 0)[:, None]
@@ -116,19 +107,18 @@ def _loss(weights: Weights, batch: _Batch, noise: Array) -> Array:
     return errors[-1] + 0.2 * sum(errors[:-1])
 
 
-def _initial_weights(graph: Graph, vocabulary: Vocabulary, random: np.random.Generator) -> Weights:
+def _initial_weights(graph: Graph, words: int, random: np.random.Generator) -> Weights:
     inputs = {
         "nest": graph.nest_features.shape[1],
         "context": 2 * _WIDTH,
-        "block": graph.block_features.shape[1] + _WORD_WIDTH + _WIDTH,
+        "block": graph.block_features.shape[1] + _WIDTH,
         "guess": _WIDTH,
     }
     for turn in range(ROUNDS):
         inputs |= {f"group{turn}": 4 * _WIDTH + 5, f"context{turn}": 2 * _WIDTH}
         inputs |= {f"block{turn}": 4 * _WIDTH + 1, f"guess{turn}": _WIDTH}
     weights = {
-        "tokens": random.normal(0, 0.02, (TAG_TOKENS + len(vocabulary.names), _WIDTH)),
-        "words": random.normal(0, 0.02, (1 + len(vocabulary.words), _WORD_WIDTH)),
+        "tokens": random.normal(0, 0.02, (TAG_TOKENS + words, _WIDTH)),
         "themes": random.normal(0, 0.2, (len(THEMES) + 1, _WIDTH)),
     }
     weights["tokens"][:TAG_TOKENS] *= 10
@@ -145,7 +135,6 @@ def _counts(graph: Graph) -> dict[str, int]:
         "nest": len(graph.nest_features),
         "block": len(graph.block_size),
         "group": len(graph.group_nest),
-        "word": len(graph.word),
     }
 
 
@@ -181,7 +170,6 @@ def _batch(pages: list[tuple[Example, Graph]], random: np.random.Generator) -> _
     token = fields["token"]
     missing = (random.random(token.max() + 1) < _NAME_DROPOUT)[token] & (token >= TAG_TOKENS)
     fields["token_weight"][missing] = 0
-    fields["word_weight"][(random.random(fields["word"].max() + 1) < _WORD_DROPOUT)[fields["word"]]] = 0
     content = _padded([example.content for example, _ in pages], _ROOM["block"])
     weight = _padded([example.block_weights for example, _ in pages], _ROOM["block"])
     return _Batch(Graph(**fields), content, weight)

@@ -165,6 +165,15 @@ def test_a_manual_page_keeps_its_name_line():
     assert_kept(html, ["## NAME", "ferry - cross a river"])
 
 
+def test_a_description_never_loses_its_terms():
+    entries = "".join(
+        f'<dt id="o{n}"><a href="#o{n}"><b>-{n}</b></a><dt><a href="#o{n}">--option{n}</a><dd>{sentence(n)}'
+        for n in range(6)
+    )
+    html = page(f"{markup(paragraphs('about', 3))}<dl>{entries}</dl>")
+    assert_kept(html, [f"**-{n}**\n\n**--option{n}**\n\n{sentence(n)}" for n in range(6)])
+
+
 def test_a_product_keeps_its_options_and_stock():
     html = page(
         '<div class="price">£18.50</div><p class="product__sku">RP-3310</p><p>Only 4 left in stock</p>'

@@ -4,9 +4,12 @@ import difflib
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crawl_mcp.extract.html import extract_html
 from crawl_mcp.models import ExtractOptions
+from tests.support.site import PROSE
 
 ORIGIN = "https://example.org"
 
@@ -302,3 +305,84 @@ def test_json_ld_adds_nothing_to_a_page_with_no_empty_answer(body):
 
 def test_each_term_of_a_shared_description_is_bold():
     assert write("<dl><dt>-a<dt>--all<dd>Stage.</dl>") == "**-a**\n\n**--all**\n\nStage."
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div role=grid><div role=row><div role=cell>one</div></div><div role=row class=x><div role=cell>two",
+        '<div class="code"><div class="line">one</div><div class="line x">two</div></div>',
+        '<table><tr><td class="line-num">1<td class="code">one<tr><td class="line-num">2<td class="code x">two',
+    ],
+    ids=["grid", "lines", "rows"],
+)
+def test_a_selector_reaches_into_what_would_be_rebuilt(html):
+    assert write(html, selector=".x") == "two"
+
+
+PIECES = [
+    *(
+        "<div role=grid aria-rowcount=9>",
+        "<div role=row>",
+        "<div role=gridcell aria-colindex=3>",
+        "<p role=heading>",
+    ),
+    *(
+        "<table>",
+        "<tr>",
+        "<td class=line-num>",
+        "<td class='code add'>",
+        "<th>",
+        "<pre>",
+        "<code>",
+        "<ul>",
+        "<li>",
+    ),
+    *(
+        "<div class=code>",
+        "<div class=line>",
+        "<a href=/x>",
+        "<i class=fa-times>",
+        "<svg aria-label=No>",
+        "<label>",
+    ),
+    *(
+        "<span class=katex><span class=katex-html>",
+        "<span class=mfrac><span class=vlist-t><span class=vlist>",
+    ),
+    *(
+        "<b data-tex=x>",
+        "<span class=__cf_email__ data-cfemail=5a3b>",
+        "<span class=material-icons>",
+        "<button>",
+    ),
+    *(
+        "<input type=checkbox checked>",
+        "<select name=size><option>",
+        "<div role=switch aria-checked=true>",
+        "<dl><dt>",
+    ),
+    *(
+        "<object data=/o>",
+        "<img src=/i.svg alt=Yes>",
+        "<div class='post author'>",
+        "<time>1:00",
+        "<h1>",
+        "<div hidden>",
+    ),
+    *(
+        "<div class=cookie role=dialog>",
+        "<span role=img aria-label='4 stars'>",
+        "<li data-checked=true>",
+        "<main>",
+    ),
+    *("</div>", "</span>", "</table>", "</pre>", "</a>", "</select>", "</svg>", "text", "1", "\n") * 3,
+]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=40), st.booleans())
+def test_no_mix_of_these_shapes_loses_the_text_before_it(pieces, links):
+    html = f"<h1>Title</h1><p>{PROSE}</p><div>{''.join(pieces)}"
+    assert PROSE in write(html, links=links)
+    assert extract_html(html, f"{ORIGIN}/forum/1", ExtractOptions(links=links)).markdown

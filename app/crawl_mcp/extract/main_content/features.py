@@ -14,7 +14,7 @@ from crawl_mcp.extract.main_content import tags
 from crawl_mcp.extract.main_content.arrays import Floats, Ints, cover, nearest, range_sums, running
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.hints import Hints
-from crawl_mcp.extract.main_content.names import Names, read_names, stems_of
+from crawl_mcp.extract.main_content.names import Names, read_names
 from crawl_mcp.extract.main_content.text import KIND_NAMES, Text, measure_text
 
 TAG_KINDS = (
@@ -28,9 +28,6 @@ _PARAGRAPH, _TITLE = 1, 2
 _COUNTED_TAGS = {"h1": _TITLE, "code": 11, "article": 16, "main": 17}
 _CHARACTER_SHARES = [f"{kind}_share" for kind in KIND_NAMES[3:]]
 _ENDINGS = [f"ends_with_{kind}" for kind in KIND_NAMES[4:]]
-# How a block opens tells most about it: "Share this", "Posted by", "Sign up for".
-_OPENING_CHARS = 80
-_OPENING_TEXTS = 4
 
 _Rows = dict[str, Any]
 
@@ -43,8 +40,6 @@ class Features:
     block: Floats
     box: Floats
     row_names: tuple[tuple[str, ...], ...]  # of `page`, `block` and `box`
-    words: Ints  # the stems of each block's first words
-    word_block: Ints
     names: Names
     headline: int  # the block most like the page's title
     size: Floats  # of each block
@@ -97,7 +92,6 @@ def describe(blocks: Blocks, hints: Hints) -> Features:
         _stacked(block),
         _stacked(box),
         (tuple(page), tuple(block), tuple(box)),
-        *stems_of(_openings(blocks)),
         names,
         headline,
         text.size,
@@ -121,15 +115,6 @@ def _logarithms(counts: Mapping[str, Any]) -> _Rows:
 
 def _named(names: Iterable[str], rows: Any) -> _Rows:
     return dict(zip(names, rows, strict=True))
-
-
-def _openings(blocks: Blocks) -> list[str]:
-    starts = blocks.first_text
-    stops = np.minimum(np.append(starts[1:], len(blocks.texts)), starts + _OPENING_TEXTS)
-    texts = blocks.texts
-    return [
-        " ".join(texts[a:b])[:_OPENING_CHARS] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)
-    ]
 
 
 def _headline(blocks: Blocks, text: Text, hints: Hints, tag: Ints) -> int:

@@ -14,22 +14,12 @@ from crawl_mcp.extract.main_content.names import look_up
 TAG_TOKENS = len(TAG_KINDS) + 1
 
 
-class Vocabulary(NamedTuple):
-    """Sorted stems."""
-
-    names: Ints  # of class names, ids and roles
-    words: Ints  # of the text
-
-
 class Graph(NamedTuple):
     """Feature arrays have one row for each item. A field's first word names the items that it runs over."""
 
     token: Ints  # a tag or a word of a name
     token_nest: Ints
     token_weight: Floats
-    word: Ints  # one of the first in a block
-    word_block: Ints
-    word_weight: Floats
     nest_features: Floats
     block_features: Floats
     block_size: Floats
@@ -45,7 +35,7 @@ class Graph(NamedTuple):
     group_stop: Ints
 
 
-def graph_of(page: Features, vocabulary: Vocabulary) -> Graph:
+def graph_of(page: Features, vocabulary: Ints) -> Graph:
     held = page.stop - page.start
     opens_nest = held < held[page.parent]
     opens_nest[0] = True
@@ -58,9 +48,9 @@ def graph_of(page: Features, vocabulary: Vocabulary) -> Graph:
     group_of_nest = is_group.cumsum() - 1
     group_of_nest = np.where(is_group, group_of_nest, group_of_nest[nest_parent])
 
-    word = look_up(vocabulary.names, page.names.stems)
+    word = look_up(vocabulary, page.names.stems)
     known = word > 0
-    kinds = TAG_TOKENS + len(vocabulary.names)
+    kinds = TAG_TOKENS + len(vocabulary)
     keys = [
         nest_of_box * kinds + page.tag,
         nest_of_box[page.names.stem_box[known]] * kinds + word[known] + TAG_TOKENS - 1,
@@ -74,16 +64,10 @@ def graph_of(page: Features, vocabulary: Vocabulary) -> Graph:
     features = np.maximum(page.box.take(outermost, axis=1), page.box.take(innermost, axis=1))
     place = np.arange(len(page.size))
     block_nest = nest_of_box[page.block_box]
-    # Every block also gets word 0, so that none is without words.
-    in_text = look_up(vocabulary.words, page.words)
-    word_block = np.append(place, page.word_block[in_text > 0])
     return Graph(
         token=token,
         token_nest=token_nest,
         token_weight=weight.astype(np.float32)[:, None],
-        word=np.append(np.zeros_like(place), in_text[in_text > 0]),
-        word_block=word_block,
-        word_weight=(np.bincount(word_block)[word_block] ** -0.5).astype(np.float32)[:, None],
         nest_features=np.vstack([features, page.page[:, None].repeat(len(outermost), axis=1)]).T,
         block_features=page.block.T,
         block_size=(page.size**0.75 / 30).astype(np.float32)[:, None],

@@ -3,10 +3,9 @@
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.extract.markdown.nodes import ancestors, create, replace
+from crawl_mcp.extract.markdown.nodes import MATCH_MARK, ancestors, create, replace
 from crawl_mcp.extract.markdown.prepare import prepare
 
-_MARK = "data-crawl-mcp-match"
 # Tidying removes these, but one that is asked for by name is wanted.
 _REPLACEMENT_TAGS = {
     "script": "pre",
@@ -34,9 +33,9 @@ def prepared_matches(tree: LexborHTMLParser, selector: str) -> tuple[list[Lexbor
             replacement = create(node, tag, node.text(separator=" "))
             replace(node, replacement)
             node = replacement
-        node.attrs[_MARK] = ""
+        node.attrs[MATCH_MARK] = ""
     prepare(tree)
-    return _with_tables(tree.css(f"[{_MARK}]"))
+    return _with_tables(tree.css(f"[{MATCH_MARK}]"))
 
 
 def _with_tables(matches: list[LexborNode]) -> tuple[list[LexborNode], set[int]]:
@@ -53,7 +52,7 @@ def _with_tables(matches: list[LexborNode]) -> tuple[list[LexborNode], set[int]]
         for table in tables.values()
         for part in table.iter()
         for row in part.iter()
-        if row.tag == "tr" and _MARK not in part.attrs and not row.css_first(f"[{_MARK}]")
+        if row.tag == "tr" and MATCH_MARK not in part.attrs and not row.css_first(f"[{MATCH_MARK}]")
     }
     return outermost(roots), skip
 

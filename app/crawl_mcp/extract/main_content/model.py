@@ -11,12 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Floats, sigmoid
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, sigmoid
 from crawl_mcp.extract.main_content.blocks import cut_blocks
 from crawl_mcp.extract.main_content.context import feature_names, in_context, pooled_predictions, surroundings
 from crawl_mcp.extract.main_content.features import Features, describe
 from crawl_mcp.extract.main_content.forest import Forest
-from crawl_mcp.extract.main_content.graph import Vocabulary, graph_of
+from crawl_mcp.extract.main_content.graph import graph_of
 from crawl_mcp.extract.main_content.hints import read_hints
 from crawl_mcp.extract.main_content.network import Backend, run_network
 from crawl_mcp.extract.parsing import parse_html
@@ -27,7 +27,7 @@ _SECOND_PASS_SHARE = 0.5
 
 @dataclass(frozen=True, slots=True)
 class FirstPass:
-    vocabulary: Vocabulary
+    vocabulary: Ints
     network: dict[str, Floats]
     forest: Forest
 
@@ -51,7 +51,6 @@ class Model:
 
     def save(self, path: Path) -> None:
         parts = {
-            "vocabulary": self.first.vocabulary._asdict(),
             "network": self.first.network,
             "first": asdict(self.first.forest),
             "second": asdict(self.second),
@@ -59,7 +58,9 @@ class Model:
         arrays: dict[str, Any] = {
             f"{part}.{name}": array for part, named in parts.items() for name, array in named.items()
         }
-        np.savez_compressed(path, feature_names=current_feature_names(), **arrays)
+        np.savez_compressed(
+            path, feature_names=current_feature_names(), vocabulary=self.first.vocabulary, **arrays
+        )
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -68,11 +69,11 @@ class Model:
             if trained_on != current:
                 changed = ", ".join(sorted(set(trained_on) ^ set(current))) or "their order"
                 raise ValueError(f"{path} was trained on other features ({changed}). Run: make train")
-            vocabulary, network, first, second = (
+            network, first, second = (
                 {name.removeprefix(part): stored[name] for name in stored if name.startswith(part)}
-                for part in ("vocabulary.", "network.", "first.", "second.")
+                for part in ("network.", "first.", "second.")
             )
-            return cls(FirstPass(Vocabulary(**vocabulary), network, Forest(**first)), Forest(**second))
+            return cls(FirstPass(stored["vocabulary"], network, Forest(**first)), Forest(**second))
 
 
 def current_feature_names() -> list[str]:

@@ -58,11 +58,8 @@ def run_network(weights: Mapping[str, Array], graph: Graph, backend: Backend) ->
     nests = backend.activate(named + linear("nest", graph.nest_features))
     groups = nests[graph.group_nest]
     context = linear("context", with_ancestors(groups))
-    words = backend.sum_by(
-        weights["words"][graph.word] * graph.word_weight, graph.word_block, len(graph.block_size)
-    )
     blocks = backend.activate(
-        linear("block", graph.block_features, words, nests[graph.block_nest]) + context[graph.block_group]
+        linear("block", graph.block_features, nests[graph.block_nest]) + context[graph.block_group]
     )
     guesses = [linear("guess", blocks)]
     size = graph.block_size

@@ -16,6 +16,7 @@ from crawl_mcp.extract.markdown.nodes import (
     copy_attributes,
     create,
     empty,
+    matches_within,
     neighbour,
     remove,
     replace,
@@ -53,10 +54,10 @@ def normalise_code(index: ElementIndex) -> None:
         if widget.tag != "pre" and (lines := widget.css(selector)):
             _replace_with_block(widget, "\n".join(code_text(line).rstrip("\n") for line in lines))
     for table in index.tagged("table"):
-        if not is_in_block(table) and (found := code_in_rows(table)):
+        if not is_in_block(table) and (found := code_in_rows(table)) and not matches_within(table):
             _replace_with_block(table, found.text, "diff" if found.is_diff else "")
     for holder in holders_of_lines(index):
-        if holder.parent is not None:
+        if holder.parent is not None and not matches_within(holder):
             # White space between the lines only indents the page's source.
             for gap in [gap for gap in holder.iter(include_text=True) if gap.is_empty_text_node]:
                 remove(gap)

@@ -3,7 +3,15 @@
 from selectolax.lexbor import LexborNode
 
 from crawl_mcp.extract.markdown.element_index import ElementIndex
-from crawl_mcp.extract.markdown.nodes import HEADINGS, ancestors, attribute, create, integer, retag
+from crawl_mcp.extract.markdown.nodes import (
+    HEADINGS,
+    ancestors,
+    attribute,
+    create,
+    integer,
+    matches_within,
+    retag,
+)
 
 _GRID_ROLES = ("table", "grid", "treegrid")
 _CELL_TAGS = {"cell": "td", "gridcell": "td", "columnheader": "th", "rowheader": "th"}
@@ -33,7 +41,7 @@ def normalise_grids(index: ElementIndex) -> str | None:
             lines = _lines(own_rows, cells)
             shown = len(lines)
             # Some libraries put these roles on the parts of a real table inside the grid.
-            if lines and not any(row.tag == "tr" for row in own_rows):
+            if lines and not any(row.tag == "tr" for row in own_rows) and not matches_within(grid):
                 _insert_table(grid, lines)
         if 0 < shown < (total := integer(attribute(grid, "aria-rowcount"), 0)):
             missing = (

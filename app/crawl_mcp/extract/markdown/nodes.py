@@ -5,6 +5,8 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+# The attribute on each element that a caller's selector matched.
+MATCH_MARK = "data-crawl-mcp-match"
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCKS = HEADINGS | {
     *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog"),
@@ -38,6 +40,11 @@ def children(node: LexborNode) -> list[LexborNode]:
 def is_small(node: LexborNode) -> bool:
     """Whether it is cheap to read, which matters when each of its children might ask for that."""
     return next(islice(node.traverse(), 20, None), None) is None
+
+
+def matches_within(node: LexborNode) -> list[LexborNode]:
+    """The descendants that a caller's selector matched, which would be lost if the element were rebuilt."""
+    return [match for match in node.css(f"[{MATCH_MARK}]") if match.mem_id != node.mem_id]
 
 
 def ancestors(node: LexborNode, limit: int) -> Iterator[LexborNode]:

@@ -117,7 +117,15 @@ class _Pager:
         self._worded: list[LexborNode] = []
         self._numbered: list[tuple[int, LexborNode]] = []
         self._wordless: list[tuple[str, LexborNode]] = []
-        for link in tree.tags("a"):
+        self._declared: list[LexborNode] = []
+        self._paged: list[LexborNode] = []
+        # This runs for every page that is read, so the tree is walked once.
+        for link in tree.css("a[href], link[rel~=next]"):
+            attributes = link.attrs
+            if "next" in attributes.sget("rel").lower().split():
+                self._declared.append(link)
+            if "age" in attributes.sget("href"):
+                self._paged.append(link)
             label = link.text().strip().lower()
             if len(label) > _MAX_LABEL_CHARS:
                 if len(label) > 10 * _MAX_LABEL_CHARS or "\n" not in label:
@@ -132,7 +140,7 @@ class _Pager:
 
     def candidates(self) -> Iterator[str]:
         """The strongest evidence first."""
-        for link in self._tree.css("[rel~=next]")[:_MAX_CANDIDATES]:
+        for link in self._declared[:_MAX_CANDIDATES]:
             if (target := self._target(link)) and (self._is_same_list(target) or not self._has_title(link)):
                 yield target
         yield from self._followed(self._worded)
@@ -141,7 +149,7 @@ class _Pager:
             if target and self._is_numbered_page(target, link):
                 yield target
         yield from self._followed([link for _, link in self._wordless if _is_named_next(link)])
-        for link in self._tree.css("a[href*=page i]")[-_MAX_CANDIDATES:]:
+        for link in self._paged[-_MAX_CANDIDATES:]:
             if str((self._here.number or 1) + 1) in attribute(link, "href"):
                 target = self._target(link)
                 if target and _Address.of(target) == self._here._replace(number=(self._here.number or 1) + 1):

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -20,6 +21,7 @@ _SECONDARY_NAME = re.compile(
 _STATE_CLASS = re.compile(r"odd|even|first|last|active|selected|current|alt|(?:is|has)-.*")
 _DIGITS = re.compile(r"\d+")
 _PRICE_SIGN = re.compile(r"[$€£¥￥₹₽₩円元]|\d ?(?:zł|kr|Kč|руб|USD|EUR)")
+_MAX_NAMES_CHARS = 500
 _NEVER_ITEMS = frozenset(
     {"br", "hr", "img", "td", "th", "option", "b", "i", "em", "strong", "code", "pre", "source"}
 )
@@ -34,7 +36,8 @@ class Element:
     """An element, with totals for everything inside it."""
 
     node: LexborNode
-    position: int
+    position: int  # in the page
+    place: int  # among its siblings
     parent: "Element | None"
     tag: str
     classes: frozenset[str]
@@ -66,7 +69,8 @@ def _measure(body: LexborNode) -> list[Element]:
     by_id: dict[int, Element] = {}
     kinds: dict[tuple[str, str], tuple[frozenset[str], int]] = {}
     for node in body.traverse(include_text=True):
-        parent = by_id.get(node.parent.mem_id) if node.parent else None
+        above = node.parent
+        parent = by_id.get(above.mem_id) if above else None
         if node.is_text_node:
             if parent and (text := (node.text_content or "").strip()):
                 parent.chars += len(text.encode())
@@ -87,10 +91,11 @@ def _measure(body: LexborNode) -> list[Element]:
             element = by_id[node.mem_id] = Element(
                 node,
                 len(by_id),
+                len(parent.children) if parent else 0,
                 parent,
                 tag,
                 shared,
-                names=f"{written} {get('id') or ''} {get('role') or ''}".lower(),
+                names=f"{written} {get('id') or ''} {get('role') or ''}"[:_MAX_NAMES_CHARS].lower(),
                 link="" if href.startswith(("#", "javascript:")) and href[1:2] != "/" else href,
                 traits=_TAG_TRAITS.get(tag, 0) | (DATE if get("datetime") else 0),
                 shape=shape,
@@ -129,16 +134,24 @@ def _own_weight(element: Element, page_chars: int) -> float:
     # Wrappers of the whole content carry classes such as `has-sidebar`.
     if element.traits & LANDMARK or element.parent is None:
         return 1.0
+    is_margin, is_secondary = _roles(element.names)
     is_goods = element.traits & (PRICE | IMAGE) == PRICE | IMAGE and element.chars > page_chars / 8
     is_most = element.chars > page_chars / 2 and element.traits & (DATE | HEADING)
-    is_named_margin = _MARGIN_NAME.search(element.names) and not (is_goods or is_most)
+    is_named_margin = is_margin and not (is_goods or is_most)
     if element.tag in _MARGIN_TAGS or is_named_margin:
         return MARGIN_WEIGHT
-    return _SECONDARY_WEIGHT if _SECONDARY_NAME.search(element.names) else 1.0
+    return _SECONDARY_WEIGHT if is_secondary else 1.0
+
+
+@lru_cache(maxsize=4096)
+def _roles(names: str) -> tuple[bool, bool]:
+    return bool(_MARGIN_NAME.search(names)), bool(_SECONDARY_NAME.search(names))
 
 
 def _siblings_by_kind(siblings: list[Element]) -> dict[str, list[Element]]:
     """Siblings go together by tag and commonest class. Their kind names the classes that they all have."""
+    if len(siblings) == 1:
+        return {" ".join([siblings[0].tag, *sorted(siblings[0].classes)]): siblings}
     counts = Counter((each.tag, name) for each in siblings for name in each.classes or ("",))
     runs: dict[tuple[str, str], list[Element]] = {}
     for each in siblings:

@@ -168,11 +168,11 @@ def _with_trailing(run: list[Element]) -> list[_Item]:
     parent = run[0].parent
     if parent is None or len(run) == len(parent.children):
         return alone
-    siblings, members = parent.children, set(run)
+    siblings = parent.children
     starts_items = run[0].tag in HEADINGS or run[0].tag in ("tr", "dt")
     if len(run) < 3 and not (starts_items and len(siblings) < 20):
         return alone
-    places = [place for place, sibling in enumerate(siblings) if sibling in members]
+    places = [member.place for member in run]
     gaps = [after - before for before, after in pairwise(places)] or [len(siblings) - places[0]]
     step = sorted(gaps)[len(gaps) // 2]
     if not 1 < step <= _MAX_TRAILING + 1 or not (starts_items or len(set(gaps)) == 1):

@@ -8,13 +8,15 @@ from itertools import takewhile, zip_longest
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.extract.markdown.nodes import attribute, children, integer
-from crawl_mcp.extract.spans import place_cells
+from crawl_mcp.extract.spans import MAX_SLOTS_PER_CELL, place_cells
 from crawl_mcp.models import Record
 from crawl_mcp.records.text import text_lines, text_of
 
 _MAX_HEADER_ROWS = 4
 _MAX_COLUMN_SPAN = 1000
+_MAX_PADDING = 1_000_000
 _SORT_MARKS = " ▲▼△▽↑↓↕⇅▴▾"
 _LABEL = re.compile(r"(?=.*[^\W\d]).{1,40}")
 
@@ -49,6 +51,11 @@ class Table:
         """A column with neither a heading nor any text, such as one of checkboxes, is left out."""
         used = {column for row in self.rows for column, text in enumerate(row) if text}
         used |= {column for column, heading in enumerate(self.header) if heading}
+        if len(used) * len(self.rows) > _MAX_PADDING + MAX_SLOTS_PER_CELL * sum(map(len, self.rows)):
+            raise CrawlError(
+                ErrorCode.TOO_LARGE,
+                f"A table has {len(used):,} columns that nearly all of its rows lack. Read it with crawl_single.",
+            )
         keys = self._keys(sorted(used))
         return [{key: row[at] if at < len(row) else "" for at, key in keys.items()} for row in self.rows]
 
@@ -98,14 +105,19 @@ def read_tables(nodes: Iterable[LexborNode], only_rows: set[int] | None = None) 
 
 
 def is_data_table(node: LexborNode) -> bool:
-    """As opposed to one that lays out the page."""
-    if attribute(node, "role") in ("presentation", "none"):
+    """As opposed to one that lays out the page. A cell may hold a small table, but only layouts go deeper."""
+    inner = _first_table_in(node)
+    if attribute(node, "role") in ("presentation", "none") or (inner and _first_table_in(inner)):
         return False
     rows = [row for group in _row_groups(node) for row in group[:3]]
     if rows and sum(cell.tag == "th" for cell in rows[0].iter()) > 1:
         return True
     is_wide = any(len(children(row)) > 1 for row in rows)
-    return (is_wide or node.css_first("th") is not None) and node.css_first("td table, td h1") is None
+    return (is_wide or node.css_first("th") is not None) and not (inner or node.css_first("h1"))
+
+
+def _first_table_in(table: LexborNode) -> LexborNode | None:
+    return next(filter(None, (part.css_first("table") for part in children(table))), None)
 
 
 def _row_groups(table: LexborNode) -> list[list[LexborNode]]:

@@ -1,14 +1,14 @@
 """Collects the records of a list over its pages, through the one read path."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-
-from pydantic_core import to_json
 
 from crawl_mcp.crawl.page import PageReader
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import Page, ReadRequest, Record, RecordKind, RecordOptions, Records
+from crawl_mcp.records.page import same_list
+from crawl_mcp.records.repeats import RepeatFilter
 from crawl_mcp.urls import is_same_origin, parse_url
 
 # Time kept back from the later pages, to return what the earlier ones gave.
@@ -50,14 +50,11 @@ async def extract_records(
     if not found.rows:
         result.error = _unmatched(options)
         result.notes.append(_NOTHING_FOUND)
-    same_list = replace(request.extract, records=replace(options, kind=found.kind, layout=found.layout))
-    seen: set[Hashable] = set()
+    later_options = replace(request.extract, records=same_list(options, found))
+    seen = RepeatFilter()
     visited = {request.url}
-    repeats = 0
     while page.document and (found := page.document.records):
-        new = [row for row in found.rows if _identity(found, row) not in seen]
-        seen.update(_identity(found, row) for row in new)
-        repeats += len(found.rows) - len(new)
+        new = seen.new_rows(found)
         result.records += new
         result.pages_read += 1 + found.more_loads
         visited.add(page.final_url or page.url)
@@ -72,7 +69,7 @@ async def extract_records(
             )
             break
         visited.add(next_url)
-        later = replace(_request_for(next_url, request), extract=same_list)
+        later = replace(_request_for(next_url, request), extract=later_options)
         page = await _read(reader, later, max_pages - result.pages_read, deadline.sooner_by(_MARGIN_S))
         if page.error:
             result.incomplete = (
@@ -80,8 +77,8 @@ async def extract_records(
             )
     if max_pages == 1 and not result.incomplete and result.kind == "items" and _scripts_could_add(page):
         result.notes.append(_NOT_SCROLLED)
-    if repeats:
-        result.notes.append(f"Left out {repeats:,} repeats of records from earlier pages.")
+    if seen.repeats:
+        result.notes.append(f"Left out {seen.repeats:,} repeats of records from earlier pages.")
     return result
 
 
@@ -131,13 +128,6 @@ def _request_for(url: str, first: ReadRequest) -> ReadRequest:
     if home.user is not None:
         url = str(target.with_user(home.user).with_password(home.password))
     return replace(first, url=url)
-
-
-def _identity(found: Records, row: Record) -> Hashable:
-    """An item's text can change between two requests, as "2 minutes ago" does."""
-    if found.kind == "items" and found.layout and "title" in row and isinstance(row.get("url"), str):
-        return row["url"], str(row["title"])
-    return to_json(row)
 
 
 def _shortfall(page: Page, found: Records, new: list[Record], number: int) -> str | None:

@@ -136,7 +136,9 @@ def _title_score(title: _Title, texts: Counter[str], hrefs: Counter[str], own_li
     score += 1 + (own_links[title.href] > 1) if hrefs[title.href] == 1 else 0
     score -= 2.5 if _NOT_TITLE_NAME.search(names) else 0
     # Tags and authors come in rows of links.
-    score -= 2 if sum(each.tag == node.tag == "a" for each in islice((node.parent or node).iter(), 8)) > 2 else 0
+    score -= (
+        2 if sum(each.tag == node.tag == "a" for each in islice((node.parent or node).iter(), 8)) > 2 else 0
+    )
     score -= 1.5 if node.tag == "a" and _is_in_sentence(node) else 0
     score -= 3 if texts[title.text] > 2 else 0
     score -= 3 if sum(map(str.isalpha, title.text)) < len(title.text) / 3 else 0

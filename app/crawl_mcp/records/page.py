@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.extract.document import extract, html_text
-from crawl_mcp.models import Document, ExtractOptions, RecordOptions, Records, Response, Signals
+from crawl_mcp.models import Document, ExtractOptions, Record, RecordOptions, Records, Response, Signals
+from crawl_mcp.records.repeats import RepeatFilter
 
-_SCRIPT_PAGER = 'The list goes on behind a "next" button that has no URL. Use browse_page to press it.'
+_SCRIPT_PAGER = 'The list goes on behind a "next" button that has no URL. Raise `pages` to press it.'
 _NAMED_TABLES = 20
 
 
@@ -19,7 +20,28 @@ def page_records(response: Response, options: ExtractOptions) -> Document:
     html = html_text(response)
     if html is None:
         return _read_file(response, options.records)
-    return _read_html(html, response, options.records)
+    if not response.earlier_bodies:
+        return _read_html(html, response, options.records)
+    return _read_turned_pages(response, options.records)
+
+
+def _read_turned_pages(response: Response, options: RecordOptions) -> Document:
+    """The browser pressed "next" on a pager that has no URLs, and kept each page."""
+    seen = RepeatFilter()
+    rows: list[Record] = []
+    for body in (*response.earlier_bodies, response.body):
+        document = _read_html(html_text(replace(response, body=body)) or "", response, options)
+        assert document.records
+        rows += seen.new_rows(document.records)
+        options = options if options.layout else same_list(options, document.records)
+    # Each page has fewer rows than its grid states, which here is no sign that any are missing.
+    incomplete = document.incomplete if document.incomplete == _SCRIPT_PAGER else None
+    return replace(document, incomplete=incomplete, records=replace(document.records, rows=tuple(rows)))
+
+
+def same_list(options: RecordOptions, found: Records) -> RecordOptions:
+    """The options that read, on a later page, the list that was found on the first."""
+    return replace(options, kind=options.kind if options.fields else found.kind, layout=found.layout)
 
 
 def _read_html(html: str, response: Response, options: RecordOptions) -> Document:

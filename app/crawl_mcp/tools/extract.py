@@ -10,8 +10,8 @@ from crawl_mcp.answer.page_object import Json
 from crawl_mcp.crawl.records import Extraction, extract_records
 from crawl_mcp.models import ExtractOptions, ReadRequest, Record, RecordKind, RecordOptions
 from crawl_mcp.tools.arguments import Arguments
+from crawl_mcp.tools.parameters import Headers, Selector, Session, Url
 from crawl_mcp.tools.tool import Call, Reply, Tool
-from crawl_mcp.tools.viewing import Headers, Selector, Session, Url
 
 MAX_PAGES = 1000
 # A call with `offset` reuses the pages of the call before it, so that the records keep their positions.

@@ -55,7 +55,9 @@ def choose_price(layout: ProductLayout, data: StatedPrices, is_sold_out: bool) -
         if not (price.is_other_sum or layout.is_elsewhere(price.node))
     )
     score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
-    chosen = best and Price(best.amount, best.currency, score >= (_CLEAR if layout.has_title else _CONVINCING))
+    chosen = best and Price(
+        best.amount, best.currency, score >= (_CLEAR if layout.has_title else _CONVINCING)
+    )
 
     if best and _is_among(best.amount, stated):
         # Of "19" and "19.00", the one with the cents is kept.

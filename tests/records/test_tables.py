@@ -85,6 +85,13 @@ def test_csv_is_known_by_its_shape_and_other_text_is_not():
     assert rows("a,b\n1\n1,2,3", content_type="text/csv")[1] == {"a": "1", "b": "2", "column_3": "3"}
 
 
+def test_lines_above_a_header_go_to_the_note():
+    found = read("Tide report\n# Source: harbour office\n\nport;height\nOban;3,9\n", content_type="text/csv")
+    assert found.rows == ({"port": "Oban", "height": "3,9"},)
+    assert "Tide report" in found.note
+    assert rows("name\nOban\nWick", content_type="text/csv") == [{"name": "Oban"}, {"name": "Wick"}]
+
+
 def test_tables_of_a_document_are_joined_over_its_pages():
     part = "| Port | 2007 | 2007 |\n|---|---|---|\n| Port | N | % |\n| {} | a\\|b | |\n"
     document = f"{part.format('Oban')}\n<!-- page 2 -->\n\n{part.format('Wick')}"

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from html import unescape
 from urllib.parse import urlsplit
@@ -19,6 +20,10 @@ _TABLE = re.compile(
     r"^## (?P<sheet>.+)\n\n(?=\|)|^(?P<header>\|.*)\n\|(?: *:?-+:? *\|)+ *$(?P<rows>(?:\n\|.*)*)",
     re.MULTILINE,
 )
+# Four digits are more likely a year that heads a column.
+_FIGURE = re.compile(r"(?!\d{4}$)[\d\s.,%-]*")
+_MAX_TITLE_ROWS = 10
+_MAX_HEADER_ROWS = 4
 _CELL = re.compile(r"((?:\\.|[^|\\])*+)\|")
 _ESCAPE_OR_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*\*|!?\[([^\[\]]*)\]\([^\s()]*\)|(<br>)|(&\w+;)")
 
@@ -43,7 +48,8 @@ def _csv_tables(text: str, is_labelled: bool) -> Iterator[Table]:
         raise CrawlError(ErrorCode.EXTRACTION_FAILED, f"The file is not valid CSV: {error}.") from None
     widths = set(map(len, rows))
     if rows and (is_labelled or (len(widths) == 1 and widths != {1} and text.lstrip()[0] not in "[{<")):
-        yield Table(rows[0], rows[1:])
+        titles, rows = _split_titles(rows)
+        yield Table(rows[0], rows[1:], " / ".join(titles))
 
 
 def _csv_rows(text: str, delimiter: str) -> list[list[str]]:
@@ -52,9 +58,9 @@ def _csv_rows(text: str, delimiter: str) -> list[list[str]]:
 
 
 def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
-    """How many rows are as wide as the header, and that width. `csv.Sniffer` is misled by decimal commas."""
-    widths = [len(row) for row in _csv_rows(sample, delimiter)]
-    return (widths.count(widths[0]), widths[0]) if widths and widths[0] > 1 else (0, 0)
+    """How many rows have the commonest width, and that width. `csv.Sniffer` is misled by decimal commas."""
+    widths = Counter(len(row) for row in _csv_rows(sample, delimiter) if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
 def _markdown_tables(markdown: str) -> Iterator[Table]:
@@ -63,20 +69,39 @@ def _markdown_tables(markdown: str) -> Iterator[Table]:
         if match["sheet"]:
             sheet, sheet_end = _plain(match["sheet"]), match.end()
             continue
-        header = [_markdown_cells(match["header"])]
-        rows = [_markdown_cells(line) for line in match["rows"].split("\n")[1:]]
-        while len(rows) > 1 and len(header) < 4 and _is_subheader(header[-1], rows[0]):
-            header.append(rows.pop(0))
-        # A title across the whole table names no column.
-        if len(header) > 1 and len(set(header[0])) == 1:
-            del header[0]
-        yield Table.of(header, rows, sheet if match.start() == sheet_end else "")
+        rows = [_markdown_cells(line) for line in (match["header"], *match["rows"].split("\n")[1:])]
+        name = sheet if match.start() == sheet_end else ""
+        # The reader leaves the header empty where it found none, as under a sheet's title.
+        has_title = len(rows) > 2 and not any(rows[0]) and _is_title(rows[1])
+        if not (any(rows[0]) or has_title):
+            yield Table.of([], rows, name)
+            continue
+        titles, rows = _split_titles(rows[has_title:])
+        end = 1
+        while end < min(len(rows) - 1, _MAX_HEADER_ROWS) and _is_subheader(rows[end - 1], rows[end]):
+            end += 1
+        yield Table.of(rows[:end], rows[end:], " / ".join(filter(None, (name, *titles))))
+
+
+def _split_titles(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """Exports often put a title, a date or comments above the header."""
+    for start, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
+        if not _is_title(row):
+            is_header = start and start < len(rows) - 1 and not any(map(_FIGURE.fullmatch, filter(None, row)))
+            if is_header:
+                return [" ".join(dict.fromkeys(filter(None, title))) for title in rows[:start]], rows[start:]
+            break
+    return [], rows
+
+
+def _is_title(row: list[str]) -> bool:
+    return bool(row and row[0]) and (set(row) <= {row[0], ""} or row[0].startswith("# "))
 
 
 def _is_subheader(above: list[str], row: list[str]) -> bool:
     """A heading that spans columns is repeated in each, and the row below tells them apart."""
     spans = [at for at in range(1, min(len(above), len(row))) if above[at] and above[at] == above[at - 1]]
-    is_figures = all(re.fullmatch(r"[\d\s.,%-]*", cell) and len(cell) != 4 for cell in row[1:])
+    is_figures = all(map(_FIGURE.fullmatch, row[1:]))
     return any(row[at] != row[at - 1] for at in spans) and not is_figures
 
 

@@ -31,12 +31,12 @@ def _read_turned_pages(response: Response, options: RecordOptions) -> Document:
     rows: list[Record] = []
     for body in (*response.earlier_bodies, response.body):
         document = _read_html(html_text(replace(response, body=body)) or "", response, options)
-        assert document.records
-        rows += seen.new_rows(document.records)
-        options = options if options.layout else same_list(options, document.records)
+        found = document.records or Records(options.kind)
+        rows += seen.new_rows(found)
+        options = options if options.layout else same_list(options, found)
     # Each page has fewer rows than its grid states, which here is no sign that any are missing.
     incomplete = document.incomplete if document.incomplete == _SCRIPT_PAGER else None
-    return replace(document, incomplete=incomplete, records=replace(document.records, rows=tuple(rows)))
+    return replace(document, incomplete=incomplete, records=replace(found, rows=tuple(rows)))
 
 
 def same_list(options: RecordOptions, found: Records) -> RecordOptions:
@@ -114,6 +114,8 @@ def _read_file(response: Response, options: RecordOptions) -> Document:
     if len(tables) > 1:
         named = "; ".join(table.summary for table in tables[:_NAMED_TABLES])
         note = f"The records are those of {len(tables)} tables, in this order: {named}."
+    elif tables and tables[0].name:
+        note = f"The table is {tables[0].summary}."
     rows = tuple(record for table in tables for record in table.records())
     return Document(
         "", document.title, incomplete=document.incomplete, records=Records("table", rows, note=note)

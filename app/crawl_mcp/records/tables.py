@@ -45,7 +45,7 @@ class Table:
     @property
     def summary(self) -> str:
         columns = ", ".join(filter(None, self.header or self.rows[0]))
-        return f"{self.name or columns[:60]} ({len(self.rows):,} rows)"
+        return f"{self.name[:200] or columns[:60]} ({len(self.rows):,} rows)"
 
     def records(self) -> list[Record]:
         """A column with neither a heading nor any text, such as one of checkboxes, is left out."""

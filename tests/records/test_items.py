@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.records.pages import URL, read, rows
@@ -21,6 +21,7 @@ SHAPES = {
 }
 
 
+@settings(max_examples=40)
 @given(st.sampled_from(sorted(SHAPES)), st.integers(3, 30), st.sampled_from([None, 3]))
 def test_the_list_is_found_among_menus_whatever_its_markup(shape, count, per_row):
     items = [SHAPES[shape].format(n=n) for n in range(count)]

@@ -100,6 +100,30 @@ def test_tables_of_a_document_are_joined_over_its_pages():
     ]
 
 
+def test_a_sheet_with_a_title_and_merged_headings():
+    lines = [
+        "| | | |",
+        "|---|---|---|",
+        "| Report | | |",
+        "| Port | Height | |",
+        "| | Low | High |",
+        "| Oban | 1 | 4 |",
+    ]
+    sheet = "## January\n\n" + "\n".join(lines)
+    assert rows(sheet, content_type="text/markdown") == [
+        {"Port": "Oban", "Height Low": "1", "Height High": "4"}
+    ]
+
+
+def test_a_manuals_boxed_notes_do_not_outweigh_its_table():
+    notes = "".join(
+        f"<div class=note><h3>Note</h3><p>{f'Remark {n} goes on. ' * 20}</p></div>" for n in range(8)
+    )
+    assert rows(f"<table><tr><th>Type<th>Size<tr><td>int<td>4</table>{notes}") == [
+        {"Type": "int", "Size": "4"}
+    ]
+
+
 def test_a_file_has_only_tables():
     with pytest.raises(CrawlError, match="only its tables"):
         read("a,b\n1,2", "product", "text/csv")

@@ -71,15 +71,18 @@ def _markdown_tables(markdown: str) -> Iterator[Table]:
             continue
         rows = [_markdown_cells(line) for line in (match["header"], *match["rows"].split("\n")[1:])]
         name = sheet if match.start() == sheet_end else ""
-        # The reader leaves the header empty where it found none, as under a sheet's title.
-        has_title = len(rows) > 2 and not any(rows[0]) and _is_title(rows[1])
-        if not (any(rows[0]) or has_title):
+        is_headed = any(rows[0])
+        titles, rows = _split_titles([row for row in rows if any(row)])
+        # The reader leaves the header empty where it is unsure, but a sheet's first row of words is one.
+        if not (is_headed or ((name or titles) and len(rows) > 1 and _is_words(rows[0]))):
             yield Table.of([], rows, name)
             continue
-        titles, rows = _split_titles(rows[has_title:])
         end = 1
-        while end < min(len(rows) - 1, _MAX_HEADER_ROWS) and _is_subheader(rows[end - 1], rows[end]):
-            end += 1
+        while end < min(len(rows) - 1, _MAX_HEADER_ROWS):
+            above = _with_merged_cells(rows[end - 1]) if not any(rows[end][:1]) else rows[end - 1]
+            if not _is_subheader(above, rows[end]):
+                break
+            rows[end - 1], end = above, end + 1
         yield Table.of(rows[:end], rows[end:], " / ".join(filter(None, (name, *titles))))
 
 
@@ -87,11 +90,23 @@ def _split_titles(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
     """Exports often put a title, a date or comments above the header."""
     for start, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
         if not _is_title(row):
-            is_header = start and start < len(rows) - 1 and not any(map(_FIGURE.fullmatch, filter(None, row)))
+            is_header = start and start < len(rows) - 1 and _is_words(row)
             if is_header:
                 return [" ".join(dict.fromkeys(filter(None, title))) for title in rows[:start]], rows[start:]
             break
     return [], rows
+
+
+def _is_words(row: list[str]) -> bool:
+    return not any(map(_FIGURE.fullmatch, filter(None, row)))
+
+
+def _with_merged_cells(headings: list[str]) -> list[str]:
+    """A sheet's merged heading stands only in the first of its columns."""
+    filled = headings[:1]
+    for heading in headings[1:]:
+        filled.append(heading or filled[-1])
+    return filled
 
 
 def _is_title(row: list[str]) -> bool:

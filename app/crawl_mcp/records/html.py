@@ -132,7 +132,7 @@ def _outweighs(table: Table, found: ItemList) -> bool:
     is_same = found.items[0][0].tag == "tr"
     if not any(table.header):
         return not is_same and table.chars > found.chars
-    return is_same or table.chars * 2 > found.chars
+    return is_same or found.is_prose or table.chars * 2 > found.chars
 
 
 def _tables_of(matches: list[LexborNode]) -> list[Table]:

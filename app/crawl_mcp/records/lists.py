@@ -41,6 +41,7 @@ class ItemList:
     layout: str
     score: float
     chars: int
+    is_prose: bool  # most items lack a link of their own, a price and a date, as boxed notes do
     other_lists: list[
         list[LexborNode]
     ]  # the first elements of the items of each large list that was left out
@@ -103,6 +104,7 @@ def find_list(body: LexborNode, layout: str = "") -> ItemList | None:
         best.layout,
         best.score,
         sum(each.chars for each in chosen),
+        2 * sum(map(_is_entry, items)) < len(items),
         [[item[0].node for item in each.items] for each in others],
     )
 
@@ -197,6 +199,18 @@ def _with_ancestors(element: Element | None) -> Iterator[Element]:
 
 def _likeness(shape: int, other: int) -> float:
     return (shape & other).bit_count() / (shape | other).bit_count()
+
+
+def _is_entry(item: _Item) -> bool:
+    """Its link must come near its start, unlike one in a paragraph."""
+    if any(part.traits & (PRICE | DATE) for part in item):
+        return True
+    link = item[0].node.css_first("a[href]")
+    return (
+        link is not None
+        and bool(_link(item))
+        and link.text(strip=True) in item[0].node.text(strip=True)[:150]
+    )
 
 
 def _link(item: _Item) -> str:

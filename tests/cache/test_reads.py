@@ -1,7 +1,12 @@
 import asyncio
+import json
 
+import pytest
 from aiohttp import web
+from yarl import URL
 
+from tests.faults.processes import start
+from tests.support.server import RunningServer
 from tests.support.site import PROSE, article, html
 
 LONG = "".join(f"<h2>Part {n}</h2><p>{PROSE}</p>" for n in range(20))
@@ -86,3 +91,47 @@ async def test_identical_reads_in_flight_are_joined(server, site):
     url = site.page("/", article("Shared"), delay_s=1)
     pages = await asyncio.gather(*(server.read(url) for _ in range(4)))
     assert [page["title"] for page in pages] == ["Shared"] * 4 and site.paths == ["/"]
+
+
+@pytest.mark.parametrize("fast", [True, False], ids=["http", "browser"])
+@pytest.mark.parametrize("directive", ["no-store", "private, max-age=60"])
+async def test_a_page_that_must_not_be_stored_is_kept_only_for_paging(server, site, directive, fast):
+    def priced(price):
+        return site.page("/", article(f"Price {price}", LONG), headers={"Cache-Control": directive})
+
+    first = await server.read(priced(1), max_chars=1000, prefer_fast=fast)
+    rest = await server.read(priced(2), offset=first["next_offset"], prefer_fast=fast)
+    assert (rest["title"], site.paths.count("/")) == ("Price 1", 1)
+    assert (await server.read(priced(3), query="price", prefer_fast=fast))["title"] == "Price 3"
+    assert (await server.read(priced(4), max_age_s=60, prefer_fast=fast))["title"] == "Price 4"
+
+
+@pytest.mark.parametrize(
+    ("headers", "title"),
+    [
+        ({}, "Old"),
+        ({"Cache-Control": "no-cache"}, "New"),
+        ({"Cache-Control": "max-age=60", "Age": "60"}, "New"),
+    ],
+)
+async def test_a_rendering_answers_questions_only_while_the_site_allows(server, site, headers, title):
+    await server.read(site.page("/", article("Old"), headers=headers), prefer_fast=False)
+    page = await server.read(
+        site.page("/", article("New"), headers=headers), query="keeper", prefer_fast=False
+    )
+    assert page["title"] == title
+
+
+async def test_logs_say_why_and_hold_no_query(site):
+    site.page("/fresh", article("Fresh"), headers={"Cache-Control": "max-age=60"})
+    site.page("/busy", "", status=503, headers={"Retry-After": "0"})
+    site.page("/shell", html("<div id='app'></div><script>1</script>"))
+    async with start("--http", "--port", "0", log_level="debug", browser="off") as running:
+        stderr = running.process.stderr
+        server = RunningServer(URL(json.loads(await stderr.readline())["url"]).port)
+        for path in ("/fresh", "/fresh", "/busy", "/shell"):
+            await server.read(site.url(f"{path}?token=hunter2"), headers={"X-Key": "hunter2"})
+        running.process.terminate()
+        log = (await stderr.read()).decode()
+    assert all(event in log for event in ("serving_from_cache", "retrying_request", "rendering_page"))
+    assert "hunter2" not in log

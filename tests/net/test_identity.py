@@ -10,11 +10,14 @@ from playwright.async_api import async_playwright
 from yarl import URL
 
 from crawl_mcp.browser.locate import find_chromium
+from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.net.certificates import Intermediates
 from crawl_mcp.net.chrome_transport import ChromeTransport
+from crawl_mcp.net.client import HttpClient
 from crawl_mcp.net.dial import Dialer
 from crawl_mcp.net.guard import AddressGuard
+from crawl_mcp.net.hosts import HostLimits
 from crawl_mcp.net.transport import Request
 from tests.faults.misbehaving import HTML, OPENING, endless, raw
 from tests.faults.processes import start_http
@@ -110,6 +113,20 @@ async def test_the_second_client_verifies_certificates(trusting):
 async def test_a_wall_that_stands_is_asked_once_by_each_client(trusting, site):
     page = await trusting.read(site.page("/", "", status=403))
     assert page["status"] == 403 and list(map(is_second_client, site.requests)) == [False, True]
+
+
+async def test_both_clients_requests_pass_the_gate(site):
+    passed = []
+
+    async def gate(url):
+        passed.append(url.path)
+
+    site.page("/page", article("In"))
+    url = URL(site.handle("/", for_second_client(answering("", status=302, headers={"Location": "/page"}))))
+    http = HttpClient(AddressGuard(["127.0.0.1"]), HostLimits(1))
+    async with aclosing(http), http.visit(url, Deadline(30), gate=gate) as visit:
+        assert (await visit.get(url)).status == 200
+    assert passed == site.paths == ["/", "/", "/page"]
 
 
 async def test_a_bot_check_with_status_200_is_a_refusal_too(trusting, site):

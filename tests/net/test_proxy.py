@@ -59,6 +59,13 @@ async def on_both_paths(server, url, key="title"):
     return pages[0].get(key)
 
 
+async def test_the_second_client_goes_through_the_proxy_too(site):
+    site.page("/", "", status=403)
+    async with serve_proxy("http") as proxy, serve(proxy=proxy.url(), browser="off") as server:
+        await server.read(f"http://harbour.test:{site.port}/")
+    assert (len(site.requests), proxy.asked) == (2, ["127.0.0.1"] * 2)
+
+
 async def test_https_without_a_proxy(secure_site):
     async with serve() as server:
         assert await on_both_paths(server, f"https://harbour.test:{secure_site.port}/") == "Secure"

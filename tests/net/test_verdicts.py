@@ -39,6 +39,13 @@ async def test_browse_page_shows_a_consent_walls_buttons(server, site):
     assert "Accept all" in str(page["controls"])
 
 
+async def test_browse_page_shows_the_text_of_an_error_page(server, site):
+    page = await server.call(
+        "browse_page", url=site.page("/", html("<h1>Page not found</h1><p>Try the quay.</p>"))
+    )
+    assert page["error_code"] == "not_found" and "Try the quay." in page["markdown"]
+
+
 async def test_a_selector_does_not_turn_an_error_page_into_content(server, site):
     page = await server.read(site.page("/", html("<h1>Page not found</h1>")), selector="h1")
     assert page["error_code"] == "not_found"

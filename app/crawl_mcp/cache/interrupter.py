@@ -1,4 +1,4 @@
-"""Ends many waits at once, without cancelling the tasks that they are part of."""
+"""Makes many waits time out at once, without cancelling the tasks that are waiting."""
 
 import asyncio
 from collections.abc import AsyncIterator

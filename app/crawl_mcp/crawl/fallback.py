@@ -64,7 +64,8 @@ def better_of(plain: LoadedPage, browsed: LoadedPage, reason: str) -> LoadedPage
         page = replace(
             fast, fallback_reason=f"{reason} Rendering failed, so this is the plain HTML: {rendered.error}"
         )
-        if fast.document and not fast.document.incomplete and _signals(fast).unfilled:
+        lacks_part = browsed.unfinished or _signals(fast).unfilled
+        if fast.document and not fast.document.incomplete and lacks_part:
             missing = f"Part of the page appears only in a browser, which failed: {rendered.error}"
             page = replace(page, document=replace(fast.document, incomplete=missing))
     elif rendered.status is None and fast.error and fast.error.code is not ErrorCode.EMPTY_PAGE:

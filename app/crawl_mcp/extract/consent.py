@@ -26,6 +26,7 @@ _MIN_REQUEST_CHARS = 40
 _MAX_CONTROLS = 300
 _MAX_LABEL_CHARS = 60
 _MAX_LOGOS = 2
+_MAX_REQUEST_DEPTH = 10
 
 _TOPIC = re.compile(
     r"cookie|personali[sz]ed (?:ads|advert|content)|personal data|tracking|personenbezogene|données personnelles"
@@ -96,7 +97,7 @@ def _consent_request(tree: LexborHTMLParser) -> LexborNode | None:
         around = enclosing(control)
         if any(map(is_hidden, around)):
             continue
-        for element in around:
+        for element in around[:_MAX_REQUEST_DEPTH]:
             said = " ".join(text_under(element, _is_not_wording).pieces)
             if len(said) >= _MIN_REQUEST_CHARS and _TOPIC.search(said):
                 return element

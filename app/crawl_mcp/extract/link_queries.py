@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 # A tag up to the "?" of its address, and the query from there to the fragment.
 _QUERY = re.compile(
-    r"""(<(?:a|area|link|i?frame|img)\s(?:[^<>]{0,1000}?\s)?(?:href|src)\s*=\s*(?:(")|(')|)[^<>"'?#]{0,2000}\?)"""
+    r"""(<(?:a|area|link|i?frame|img)\s(?:[^<>]{0,1000}?\s)?(?:href|src)\s*=\s*(?:(")|(')|)[^<>"'?#]{0,2000}+\?)"""
     r"""((?:&\#\w+;|(?(2)[^"#<>]|(?(3)[^'#<>]|[^\s#<>])))*+)""",
     re.IGNORECASE,
 )

@@ -1,4 +1,4 @@
-"""Which addresses may be contacted. Callers dial the very addresses that the guard returns."""
+"""Which addresses may be contacted. Callers connect to exactly the addresses that the guard returns."""
 
 import asyncio
 import ipaddress
@@ -39,7 +39,7 @@ def is_public(address: Address) -> bool:
 
 
 def parse_literal(host: str) -> Address | None:
-    """The address that a host spells out, in any form that a socket accepts (`127.1`, `0x7f000001`)."""
+    """The IP address that a host is, in any form that a socket accepts (`127.1`, `0x7f000001`)."""
     try:
         if ":" in host:
             return ipaddress.IPv6Address(host.strip("[]"))
@@ -66,24 +66,24 @@ class AddressGuard:
         self._names = {entry for entry in entries if isinstance(entry, str)}
         self._networks = [entry for entry in entries if not isinstance(entry, str)]
 
-    def opens_name(self, host: str) -> bool:
+    def allows_name(self, host: str) -> bool:
         return host.lower().rstrip(".") in self._names
 
     def permits(self, host: str, address: Address) -> bool:
         return (
-            self.opens_name(host)
+            self.allows_name(host)
             or any(_unwrap(address) in network for network in self._networks)
             or is_public(address)
         )
 
     def check_literal(self, host: str) -> None:
-        """Refuse a host that spells out a closed address. Names are checked when they are resolved."""
+        """Refuse a host that is itself a forbidden address. Names are checked when they are resolved."""
         if (address := parse_literal(host)) and not self.permits(host, address):
             raise _refusal(host)
 
     def check_unresolved(self, host: str) -> None:
         """For a name that someone else will look up: refuse one that can only be local."""
-        if not self.opens_name(host) and _is_local_name(host):
+        if not self.allows_name(host) and _is_local_name(host):
             raise _refusal(host)
 
     async def resolve(self, host: str) -> list[Address]:

@@ -1,6 +1,6 @@
 """The operator's outbound proxy. Everything goes through it as a tunnel, plain HTTP included.
 
-A tunnel can be asked for by address, so the proxy connects to the very address that the guard checked.
+A tunnel can be asked for by address, so the proxy connects to exactly the address that the guard checked.
 A forwarded request names the host, which the proxy would look up again.
 """
 
@@ -33,7 +33,7 @@ class OutboundProxy:
         return None
 
     async def _targets(self, host: str) -> list[str]:
-        if not parse_literal(host) and (self._resolves_names or self._guard.opens_name(host)):
+        if not parse_literal(host) and (self._resolves_names or self._guard.allows_name(host)):
             self._guard.check_unresolved(host)
             return [host]
         try:

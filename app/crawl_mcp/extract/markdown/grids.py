@@ -46,7 +46,7 @@ def normalise_grids(index: ElementIndex) -> str | None:
         if 0 < shown < (total := integer(attribute(grid, "aria-rowcount"), 0)):
             missing = (
                 f"A table on the page shows {shown:,} of its {total:,} rows. "
-                "Try enhanced=true, or browse_page to turn its pages."
+                "Scroll it or turn its pages with browse_page."
             )
     return missing
 

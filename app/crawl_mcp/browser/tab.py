@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import time
 from base64 import b64decode
 from collections.abc import Awaitable, Mapping
@@ -189,7 +190,7 @@ class Tab:
         try:
             while not task.done():
                 documents = self.documents
-                await asyncio.wait(watched, timeout=FROZEN_AFTER_S, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(watched, timeout=_frozen_after_s(), return_when=asyncio.FIRST_COMPLETED)
                 # Chromium also holds calls back while the next document is on its way.
                 if may_freeze and not (task.done() or self.navigation) and documents == self.documents:
                     self._fail(failures.page_frozen())
@@ -260,6 +261,12 @@ class Tab:
             self._fail(
                 self._interceptor.refusal or failures.navigation_error(request.url, failure, self._proxy)
             )
+
+
+def _frozen_after_s() -> float:
+    """On a busy machine a heavy page gets only a share of a core, and must not be taken for one that spins."""
+    load = os.getloadavg()[0] if hasattr(os, "getloadavg") else 0
+    return FROZEN_AFTER_S * max(1, load / (os.cpu_count() or 1))
 
 
 async def _close_popup(popup: Page) -> None:

@@ -223,7 +223,8 @@ async def test_a_running_job_of_version_1_is_finished_shown_and_searched(replica
 async def test_a_finished_job_of_version_1_opens_whole(replica, redis, site):
     ended = {"status": "done", "ended_at": 1700000009, "expires_at": 9999999999}
     await restore_version_1(redis, site.origin, job_id := "c" * 32, **ended)
-    job = await replica.call("crawl_job", job_id=job_id)
+    job, *at_once = await asyncio.gather(*(replica.call("crawl_job", job_id=job_id) for _ in range(4)))
+    assert at_once == [job] * 3
     assert (job["status"], job["elapsed_s"], job["unread_pages"], job["complete"]) == ("done", 9, 1, False)
     assert [page["success"] for page in job["results"]] == [True, False]
     assert "earlier release" in await replica.refusal("crawl_job", job_id=job_id, refresh=True)
@@ -247,3 +248,13 @@ async def test_a_job_of_a_later_release_is_left_alone(tmp_path):
     await SqliteJobStore(tmp_path).commit(ID, Commit(None, b'{"version": 3}'))
     async with serve(data_dir=tmp_path) as server:
         assert "later release" in await server.refusal("crawl_job", job_id=ID, delete=True)
+
+
+async def test_a_server_that_is_stopped_hands_its_job_on_at_once_and_quietly(site, tmp_path):
+    async with serve_replica(data_dir=tmp_path, browser="off", lease_s=600) as first:
+        job_id = await start(first, "crawl_site", url=grow_tree(site, 60, delay_s=0.1), pages=60)
+        await reach(first, job_id, 2)
+        first.process.terminate()
+        assert await first.process.wait() == 0 and "Traceback" not in first.log and job_id not in first.log
+    async with serve(data_dir=tmp_path) as second:
+        assert (await finish(second, job_id))["complete"]

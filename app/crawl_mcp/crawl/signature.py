@@ -9,7 +9,8 @@ from crawl_mcp.crawl.scope import page_url
 from crawl_mcp.models import Page
 from crawl_mcp.page_key import page_key
 
-_SAMPLED_LINES = 48
+_SAMPLED_LINES = 32
+_SAMPLED_LINE = re.compile(".{12}")
 _NEARLY_SAME = 0.85
 _LINK_WITH_PARAMETERS = re.compile(r"\]\([^()\s?;]{0,2000}+[?;][^()\s]{0,2000}+")
 _VISIT_TOKEN = re.compile(
@@ -24,13 +25,13 @@ class Signature:
     key: str  # of the URL where the read ended
     text_hash: str = ""  # empty for a page with no text
     canonical_key: str = ""
-    lines: tuple[int, ...] = ()  # a sample of the lines, each as a hash with its length in the low 16 bits
+    lines: str = ""  # a sample of the lines, each as 8 hex digits of its hash and 4 of its length
 
     def resembles(self, other: "Signature") -> bool:
         """Whether nearly all of this page's text is on the other page."""
-        known = set(other.lines)
-        shared = sum(line & 0xFFFF for line in self.lines if line in known)
-        return bool(self.lines) and shared >= _NEARLY_SAME * sum(line & 0xFFFF for line in self.lines)
+        own, known = _SAMPLED_LINE.findall(self.lines), set(_SAMPLED_LINE.findall(other.lines))
+        shared = sum(int(line[8:], 16) for line in own if line in known)
+        return bool(own) and shared >= _NEARLY_SAME * sum(int(line[8:], 16) for line in own)
 
 
 def signature_of(page: Page) -> Signature:
@@ -40,9 +41,9 @@ def signature_of(page: Page) -> Signature:
     text = stable_text(page).encode(errors="replace")
     digest = hashlib.blake2b(text + document.title.encode(errors="replace"), digest_size=12)
     digest.update(document.image.data if document.image else b"")
-    lines = {zlib.crc32(line) << 16 | min(len(line), 0xFFFF) for line in text.split(b"\n") if line}
-    canonical_key = _key(document.canonical_url or "") or key
-    return Signature(key, digest.hexdigest(), canonical_key, tuple(sorted(lines)[:_SAMPLED_LINES]))
+    lines = {zlib.crc32(line): line for line in text.split(b"\n") if line}
+    sample = "".join(f"{crc:08x}{min(len(lines[crc]), 0xFFFF):04x}" for crc in sorted(lines)[:_SAMPLED_LINES])
+    return Signature(key, digest.hexdigest(), _key(document.canonical_url or "") or key, sample)
 
 
 def stable_text(page: Page) -> str:

@@ -144,7 +144,7 @@ class SiteMapper:
         if not (summary.unread or not deadline.remaining_s) or sink.has_enough:
             return list(sink.listings.values()), []
         gap = (
-            f"The site has no sitemap, so this list comes from the links on {summary.recorded:,} of its pages, and "
+            f"No sitemap lists these pages, so they come from the links on {summary.recorded:,} of its pages, and "
             "others may exist. crawl_site with background=true reads them all."
         )
         return list(sink.listings.values()), [gap]

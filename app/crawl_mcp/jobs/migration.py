@@ -7,6 +7,7 @@ from typing import Any
 
 import structlog
 from pydantic_core import from_json, to_json
+from redis.exceptions import WatchError
 
 from crawl_mcp.cache.redis_connection import RedisConnection
 from crawl_mcp.crawl.credentials import credentials_of
@@ -27,6 +28,7 @@ log = structlog.get_logger()
 _KEPT, _RUNNING, _SIZES = (f"crawl-mcp:jobs:{name}" for name in ("kept", "running", "sizes"))
 _OLD_KEYS = ("state", "pages", "terms", "languages", "orders", "waiting", "leads", "tickets", "tries")
 _PAGES_AT_ONCE = 200
+_LOCK_S = 300
 # A version 1 replica starts no page of a job whose version is not "1".
 _FROZEN = "1, migrating"
 _FREEZE = "if redis.call('HGET', KEYS[1], 'version') == '1' then redis.call('HSET', KEYS[1], 'version', ARGV[1]) end"
@@ -46,40 +48,43 @@ async def migrate_all(redis: RedisConnection) -> None:
 
 async def migrate_job(redis: RedisConnection, job_id: str) -> bytes | None:
     """Returns the job's state in the current format, or None if there is no such job."""
-    from redis.exceptions import WatchError
-
     old = {name: f"crawl-mcp:job:{job_id}:{name}" for name in _OLD_KEYS}
     client: Any
     async with redis.use(OUTAGE_WAIT_S) as client:
-        await client.eval(_FREEZE, 1, old["state"], _FROZEN)
-        while True:
-            async with client.pipeline() as transaction:
-                # An old replica may still record a page that it had started, or another may migrate first.
-                await transaction.watch(old["state"])
-                fields = {
-                    name.decode(): value.decode()
-                    for name, value in (await client.hgetall(old["state"])).items()
-                }
-                if fields.get("version") != _FROZEN:
-                    await client.zrem(_KEPT, job_id)
-                    stored: bytes | None = await client.hget(STATES, job_id)
-                    return stored
-                state, entries = await _convert(client, job_id, old, fields)
-                transaction.multi()
-                if state.snapshot.summary.recorded:
-                    transaction.persist(old["pages"]).rename(
-                        old["pages"], log_key(job_id, state.snapshot.pages_log)
-                    )
-                for (name, number), value in entries.items():
-                    transaction.hset(log_key(job_id, name), number, value)
-                transaction.hset(STATES, job_id, to_json(state)).unlink(*old.values(), _SIZES)
-                transaction.zrem(_KEPT, job_id).zrem(_RUNNING, job_id)
-                try:
-                    await transaction.execute()
-                except WatchError:
-                    continue
-                log.info("job_migrated", pages=state.snapshot.summary.recorded)
-                return to_json(state)
+        if await client.exists(old["state"]):
+            async with client.lock(f"crawl-mcp:job:{job_id}:migrating", _LOCK_S):
+                await client.eval(_FREEZE, 1, old["state"], _FROZEN)
+                while not await _replace_keys(client, job_id, old):
+                    pass
+        elif await client.zscore(_KEPT, job_id):
+            await client.zrem(_KEPT, job_id)
+        stored: bytes | None = await client.hget(STATES, job_id)
+        return stored
+
+
+async def _replace_keys(client: Any, job_id: str, old: dict[str, str]) -> bool:
+    """False if an old replica recorded a page meanwhile, which it may if it had started that page."""
+    async with client.pipeline() as transaction:
+        await transaction.watch(old["state"])
+        fields = {
+            name.decode(): value.decode() for name, value in (await client.hgetall(old["state"])).items()
+        }
+        if fields.get("version") != _FROZEN:
+            return True
+        state, entries = await _convert(client, job_id, old, fields)
+        transaction.multi()
+        if state.snapshot.summary.recorded:
+            transaction.persist(old["pages"]).rename(old["pages"], log_key(job_id, state.snapshot.pages_log))
+        for (name, number), value in entries.items():
+            transaction.hset(log_key(job_id, name), number, value)
+        transaction.hset(STATES, job_id, to_json(state)).unlink(*old.values(), _SIZES)
+        transaction.zrem(_KEPT, job_id).zrem(_RUNNING, job_id)
+        try:
+            await transaction.execute()
+        except WatchError:
+            return False
+    log.info("job_migrated", pages=state.snapshot.summary.recorded)
+    return True
 
 
 async def _convert(

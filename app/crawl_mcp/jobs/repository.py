@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from pydantic_core import from_json, to_json
 
@@ -142,5 +143,7 @@ def spec_entries(spec: JobSpec) -> Entries:
     return {(SPEC_LOG, 0): pack(public), (SECRETS_LOG, 0): pack(spec)}
 
 
+# Every listing parses all the states, and few of them change.
+@lru_cache(maxsize=1200)
 def _parse_state(stored: bytes) -> JobState | None:
     return parse(JobState, stored) if from_json(stored)["version"] == VERSION else None

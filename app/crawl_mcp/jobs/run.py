@@ -60,6 +60,15 @@ class JobRun:
     async def run(self) -> None:
         """Returns when the job has ended or is no longer this run's. If cancelled, leaves it to the next run."""
         try:
+            await self._crawl_and_store()
+        except asyncio.CancelledError:
+            with suppress(TimeoutError, LeaseLostError):
+                async with asyncio.timeout(_RELEASE_WITHIN_S):
+                    await self.writer.store(lambda job: replace(job, owner="", lease_until=0))
+            raise
+
+    async def _crawl_and_store(self) -> None:
+        try:
             async with asyncio.TaskGroup() as group:
                 storing = group.create_task(self.writer.keep_storing())
                 ending = await self._crawl()
@@ -67,11 +76,6 @@ class JobRun:
             await self.writer.wait_until_stored(ending)
         except* LeaseLostError:
             log.debug("job_left", cause="cancelled, deleted or taken over")
-        except* asyncio.CancelledError:
-            with suppress(TimeoutError, LeaseLostError):
-                async with asyncio.timeout(_RELEASE_WITHIN_S):
-                    await self.writer.store(lambda job: replace(job, owner="", lease_until=0))
-            raise
 
     async def add(self, outcome: Outcome, page: CrawledPage | None) -> None:
         await self.writer.wait_for_room()

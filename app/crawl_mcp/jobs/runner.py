@@ -16,6 +16,7 @@ from crawl_mcp.errors import CrawlError
 from crawl_mcp.fair_semaphore import start_new_caller
 from crawl_mcp.jobs.repository import JobRepository
 from crawl_mcp.jobs.run import JobRun, RunContext
+from crawl_mcp.jobs.source import MAX_CRASHES
 from crawl_mcp.jobs.state import JobState
 
 if TYPE_CHECKING:
@@ -65,6 +66,9 @@ class JobRunner:
         def take(job: JobState) -> JobState | None:
             if not job.needs_owner or job_id in self._runs:
                 return None
+            if job.crashes >= 2 * MAX_CRASHES:
+                note = "Stopped because its server kept failing. The server's log has the details."
+                return job.ended("stopped", self._repository.keep_s, note)
             lease_until = time.time() + self._settings.lease_s
             return replace(
                 job,
@@ -73,7 +77,7 @@ class JobRunner:
                 crashes=job.crashes + bool(job.owner),
             )
 
-        if job := await self._repository.update(job_id, take):
+        if (job := await self._repository.update(job_id, take)) and job.status == "running":
             run = JobRun(job, self._context)
             self._runs[job_id] = run, self._spawn(self._run(run))
             self._count_others()

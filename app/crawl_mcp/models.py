@@ -72,6 +72,7 @@ class Link:
     url: str
     text: str = ""
     feed: bool = False
+    context: str = ""  # the text beside it that describes its target
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +177,7 @@ class Page:
     document: Document | None = None
     error: CrawlError | None = None
     cached: bool = False
+    may_keep: bool = True  # False if the site forbids keeping it for later calls, or it came only in part
     fingerprint: Fingerprint | None = None
     retry_after_s: float | None = None  # how long the site asked us to wait, with an error
     # The links of a page that `selector` did not match, so that a crawl can still go on through it.

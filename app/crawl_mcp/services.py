@@ -101,7 +101,9 @@ async def open_services(
         reader = build_page_reader(settings, guard, hosts, http, renderer, sessions, workers, store, meter)
         robots = Robots(http, settings.user_agent)
         sitemaps = Sitemaps(http, workers, robots)
-        crawler = Crawler(settings, reader, SiteReader(reader, robots, sitemaps, hosts), workers, llm)
+        crawler = Crawler(
+            settings, reader, SiteReader(reader, robots, sitemaps, hosts), workers, llm, embedder
+        )
         jobs = await own(aclosing(Jobs(crawler, redis, serving)))
         yield Services(
             settings=settings,

@@ -26,7 +26,7 @@ ROOT = "http://a.example/"
 
 class Graph(PageSource):
     def __init__(self, spec, links, chance):
-        super().__init__(spec, None, None)
+        super().__init__(spec, None, None, None)
         self._links, self._chance = links, chance
 
     async def read(self, link, site, deadline):

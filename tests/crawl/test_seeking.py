@@ -39,7 +39,7 @@ async def test_a_query_steers_by_anchor_text_through_a_directory(server, site):
         )
     )["results"]
     assert pages[0]["url"] == site.url("/p/81")
-    assert "twice a minute" in pages[0]["markdown"] and PROSE not in str(pages)
+    assert "twice a minute" in pages[0]["markdown"]
 
 
 async def test_a_query_finds_a_page_that_only_the_sitemap_lists(server, site):

@@ -30,11 +30,6 @@ SkipReason = Literal[
 ]
 
 _ORIGIN = re.compile(r"^[^/]*//[^/]*")
-_INDEX_TEXT = re.compile(
-    r"\b(?:contents|toc|site ?map|index|a[ -]z|all (?:pages|articles|posts|topics)|inhalt\w*|sommaire|índice)\b"
-    r"|目录|目錄|目次|索引",
-    re.IGNORECASE,
-)
 _SIGN_OUT = r"(?:log|sign)[ _-]?(?:out|off)|abmelden|ausloggen|d[ée]connexion|cerrar[ _-]sesi[oó]n"
 _DESTROY = r"delete|remove|destroy|trash|unsubscribe|revoke|deactivate|l(?:ö|oe)schen|supprimer|eliminar"
 _UNSAFE_URL = re.compile(
@@ -72,6 +67,7 @@ class CrawlLink:
     score: float = 0  # how likely the page is to give what the crawl is looking for
     near: bool = False  # under the entry page's folder
     is_next_page: bool = False
+    label: str = ""  # what the site says of the page; kept only by a crawl that has a query
     required: bool = False  # read even past the crawl's limits
     skip: SkipReason | Literal["alias"] | None = None  # an alias is another address of a page that was read
 
@@ -103,11 +99,6 @@ def key_in(scope: SiteScope, address: str) -> str | None:
     """The key of the site's page at this address, if there is one."""
     target = _target(scope, without_section(address))
     return target and target[0]
-
-
-def is_index_link(link: Link) -> bool:
-    """Whether the link's text says that it leads to a list of the site's pages."""
-    return len(link.text) < 40 and "#" not in link.url and bool(_INDEX_TEXT.search(link.text))
 
 
 def url_words(address: str) -> str:

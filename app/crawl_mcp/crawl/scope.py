@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from urllib.parse import unquote
 
 from yarl import URL
@@ -52,19 +53,21 @@ def page_url(address: str) -> URL | None:
 
 
 def matches_globs(url: URL, include: Sequence[str], exclude: Sequence[str]) -> bool:
-    if any(_matches(url, glob) for glob in exclude):
+    return not (include or exclude) or paths_match((url.path, url.path_qs), include, exclude)
+
+
+def paths_match(paths: Sequence[str], include: Sequence[str], exclude: Sequence[str]) -> bool:
+    """`paths` are one URL's, without and with its query."""
+    if any(_pattern(glob).match(path) for glob in exclude for path in paths):
         return False
-    return not include or any(_matches(url, glob) for glob in include)
+    return not include or any(_pattern(glob).match(path) for glob in include for path in paths)
 
 
-def _matches(url: URL, glob: str) -> bool:
+@lru_cache(maxsize=1000)
+def _pattern(glob: str) -> re.Pattern[str]:
     """`*` crosses slashes, a folder stands for all that is under it, and no leading slash means anywhere."""
     glob = unquote(_ORIGIN.sub("", glob.strip()))
     if not glob.startswith(("/", "*")):
         glob = f"*/{glob}"
     folder = glob.rstrip("/")
-    return any(
-        fnmatchcase(path, pattern)
-        for path in (url.path, url.path_qs)
-        for pattern in (glob, folder, f"{folder}/*")
-    )
+    return re.compile("|".join(map(translate, (glob, folder, f"{folder}/*"))))

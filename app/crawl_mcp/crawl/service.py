@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.crawl.engine import CrawlLimits, Engine, Sink
 from crawl_mcp.crawl.outages import CALL_RETRIES, RetryPolicy
 from crawl_mcp.crawl.page import PageReader
@@ -44,6 +45,7 @@ class Crawler:
     sites: SiteReader
     workers: WorkerPool
     llm: Llm
+    embedder: Embedder
 
     async def read_page(
         self, request: ReadRequest, deadline: Deadline, llm: LlmStep | None = None
@@ -81,7 +83,7 @@ class Crawler:
     ) -> CrawlSummary:
         limits = CrawlLimits(deadline, self.settings.deadline_s, self.settings.per_host_limit, retries)
         limit = await Engine(
-            state, source or PageSource(state.spec, self.sites, self.workers), sink, limits
+            state, source or PageSource(state.spec, self.sites, self.workers, self.embedder), sink, limits
         ).run()
         return state.summary().end(limit)
 

@@ -1,7 +1,8 @@
 """Reads pages as a crawler should: within a site's scope, its robots.txt and its Crawl-delay."""
 
 import asyncio
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,7 @@ from crawl_mcp.crawl.spec import CrawlSpec, Site
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import Document, Link, Page, ReadRequest
+from crawl_mcp.net.client import Gate
 from crawl_mcp.net.hosts import HostLimits
 from crawl_mcp.urls import loggable, parse_url
 
@@ -34,6 +36,17 @@ class SiteReader:
         self._robots = robots
         self._sitemaps = sitemaps
         self._hosts = hosts
+        self._on_request: Callable[[], None] = lambda: None
+
+    def counting(self, on_request: Callable[[], None]) -> "SiteReader":
+        """A reader that calls this before each request, redirects and sitemaps included. Raising refuses it."""
+        reader = copy.copy(self)
+        reader._on_request = on_request
+        return reader
+
+    def gate(self, deadline: Deadline) -> Gate:
+        """For fetching a file that is no page as politely as pages are."""
+        return partial(self._admit, None, deadline)
 
     async def read(
         self, request: ReadRequest, scope: SiteScope | None, deadline: Deadline, previous: Page | None = None
@@ -68,7 +81,7 @@ class SiteReader:
 
     async def sitemap_links(self, site: Site, deadline: Deadline) -> list[Link]:
         soon = Deadline(min(SITEMAP_LIMIT_S, deadline.remaining_s / 4))
-        findings = await self._sitemaps.read(parse_url(site.landing), soon, partial(self._admit, None, soon))
+        findings = await self._sitemaps.read(parse_url(site.landing), soon, self.gate(soon))
         return [Link(listing.url) for listing in findings.pages]
 
     async def mark_forbidden(self, site: Site, links: Sequence[CrawlLink], deadline: Deadline) -> None:
@@ -110,7 +123,9 @@ class SiteReader:
         return page
 
     async def _admit(self, scope: SiteScope | None, deadline: Deadline, url: URL) -> None:
-        if delay_s := await self._check(scope, deadline, url):
+        delay_s = await self._check(scope, deadline, url)
+        self._on_request()
+        if delay_s:
             await self._hosts.pace(url, delay_s)
 
     async def _check(self, scope: SiteScope | None, deadline: Deadline, url: URL) -> float:

@@ -1,11 +1,13 @@
 """Gets what the engine needs to know about one link: its page, the page's signature, and the links on it."""
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.crawl.credentials import credentials_of
-from crawl_mcp.crawl.link_scores import score_links
+from crawl_mcp.crawl.link_scores import LinkScorer, best_labels
 from crawl_mcp.crawl.links import CrawlLink, find_links
 from crawl_mcp.crawl.signature import Signature, signature_of
 from crawl_mcp.crawl.site_reader import SiteReader
@@ -21,8 +23,10 @@ _INLINE_LINKS = 150
 _INLINE_CHARS = 100_000
 # On the scale of links' scores, from 0 to 1.
 _INHERITED = 0.2
-_NEAR_SCORE = 0.05
+_NEAR_SCORE = 0.15
 _DEPTH_COST = 0.01
+# Of a large sitemap, a crawl queues only the best links: this many more than it could read.
+_SPARE_LISTED = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +38,11 @@ class CrawledPage:
 class PageSource:
     """Jobs extend this, to read with other replicas and to compare with a saved copy."""
 
-    def __init__(self, spec: CrawlSpec, sites: SiteReader, workers: WorkerPool) -> None:
+    def __init__(self, spec: CrawlSpec, sites: SiteReader, workers: WorkerPool, embedder: Embedder) -> None:
         self.spec = spec
         self._sites = sites
         self._workers = workers
+        self._scorer = LinkScorer(spec.query, embedder, workers) if spec.query else None
         self._is_signed_in = spec.kind == "site" and not credentials_of(spec).is_anonymous
 
     async def read(self, link: CrawlLink, site: Site | None, deadline: Deadline) -> CrawledPage:
@@ -77,7 +82,7 @@ class PageSource:
             signature, links = inspect_page(*arguments)
         else:
             signature, links = await self._workers.run(inspect_page, *arguments)
-        return signature, self._below(link, links)
+        return signature, await self._below(link, links)
 
     async def published_links(self, entry: CrawlLink, site: Site, deadline: Deadline) -> list[CrawlLink]:
         """For a crawl that looks for something: pages of the sitemap that links might take too long to reach."""
@@ -85,19 +90,25 @@ class PageSource:
             listed := await self._sites.sitemap_links(site, deadline)
         ):
             return []
-        links = await self._workers.run(scored_links, listed, None, site, self.spec.query, self._is_signed_in)
-        return self._below(
-            entry, [link for link in links if not link.skip and (link.score or site.scope.include)]
+        links = await self._workers.run(
+            labelled_links, listed, None, site, self.spec.query, self._is_signed_in
         )
+        links = await self._below(entry, [link for link in links if not link.skip])
+        return heapq.nlargest(_SPARE_LISTED + 2 * self.spec.pages, links, key=lambda link: link.score)
 
     async def mark_forbidden(self, site: Site, links: Sequence[CrawlLink], deadline: Deadline) -> None:
         await self._sites.mark_forbidden(site, links, deadline)
 
-    def _below(self, parent: CrawlLink, links: list[CrawlLink]) -> list[CrawlLink]:
+    async def score(self, links: Sequence[CrawlLink], inherited: float = 0) -> None:
+        if self._scorer:
+            await self._scorer.score(links)
+            for link in links:
+                link.score += inherited + _NEAR_SCORE * link.near - _DEPTH_COST * link.depth
+
+    async def _below(self, parent: CrawlLink, links: list[CrawlLink]) -> list[CrawlLink]:
         for link in links:
             link.depth = parent.depth + 1
-            if self.spec.query:
-                link.score += _INHERITED * parent.score + _NEAR_SCORE * link.near - _DEPTH_COST * link.depth
+        await self.score(links, _INHERITED * parent.score)
         return links
 
 
@@ -105,14 +116,16 @@ def inspect_page(
     page: Page, site: Site | None, query: str | None, signed_in: bool
 ) -> tuple[Signature, list[CrawlLink]]:
     next_page_url = page.document.next_page_url if page.document else None
-    return signature_of(page), scored_links(page.links, next_page_url, site, query, signed_in) if site else []
+    return signature_of(page), labelled_links(
+        page.links, next_page_url, site, query, signed_in
+    ) if site else []
 
 
-def scored_links(
+def labelled_links(
     links: Sequence[Link], next_page_url: str | None, site: Site, query: str | None, signed_in: bool
 ) -> list[CrawlLink]:
     found = find_links(site.scope, links, next_page_url, signed_in)
-    scores = score_links(site.scope, links, query) if query else {}
+    labels = best_labels(site.scope, links, query) if query else {}
     for link in found:
-        link.score = scores.get(link.key, 0)
+        link.label = labels.get(link.key, "")
     return found

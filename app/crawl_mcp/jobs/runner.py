@@ -48,16 +48,17 @@ class JobRunner:
             self._spawn(self._peers.run())
 
     async def list_jobs(self) -> list[JobState]:
-        """The jobs that have not expired."""
+        """Callers' jobs that have not expired. Only watchers are told of hidden ones."""
         jobs = await self._repository.all()
         for job in jobs:
             if job.has_expired:
                 with suppress(CrawlError):
                     await self._repository.delete(job.id, lambda latest: latest.has_expired)
-        self._known = {job.id: job for job in jobs if not job.has_expired}
+        jobs = [job for job in jobs if not job.has_expired]
+        self._known = {job.id: job for job in jobs if not job.hidden}
         self._count_others()
         for watcher in self.watchers:
-            watcher(list(self._known.values()))
+            watcher(jobs)
         return list(self._known.values())
 
     async def claim(self, job_id: str) -> None:

@@ -87,7 +87,9 @@ class Jobs:
     async def find(self, id_or_name: str, identity: Identity | None = None) -> JobState:
         """A name opens pages that were read with credentials only with the same `identity`, if one is given."""
         if JOB_ID.fullmatch(id_or_name.lower()):
-            return await self.repository.get(id_or_name.lower())
+            if (found := await self.repository.get(id_or_name.lower())).hidden:
+                raise self.repository.unknown_job()
+            return found
         job = next((job for job in await self.saved() if _folded(job.name) == _folded(id_or_name)), None)
         if not job:
             raise self.repository.unknown_job()

@@ -45,7 +45,7 @@ class JobSource(PageSource):
     def __init__(
         self, job: JobState, spec: JobSpec, crawler: Crawler, peers: "Peers | None", saved: SavedCopy | None
     ) -> None:
-        super().__init__(spec.crawl, crawler.sites, crawler.workers)
+        super().__init__(spec.crawl, crawler.sites, crawler.workers, crawler.embedder)
         self._job = job
         self._llm, self._llm_step = crawler.llm, spec.llm
         self._llm_permits = asyncio.Semaphore(spec.llm.concurrent if spec.llm else 1)

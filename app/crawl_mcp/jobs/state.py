@@ -76,6 +76,7 @@ class JobState:
     version: int = VERSION
     status: Status = "running"
     name: str | None = None  # of a saved site, which never expires
+    hidden: bool = False  # holds the pages that questions about a site have read; no caller sees it as a job
     note: str = ""  # why the latest run stopped
     ended_at: int | None = None
     expires_at: int | None = None

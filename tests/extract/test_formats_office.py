@@ -2,10 +2,12 @@ from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crawl_mcp.errors import CrawlError
-from crawl_mcp.extract.document import extract
-from crawl_mcp.models import ExtractOptions, Response
+from crawl_mcp.extract.formats.office.shape_order import Place, reading_order
+from tests.support.documents import read, sample
 
 OOXML = "http://schemas.openxmlformats.org"
 RELATION = f"{OOXML}/officeDocument/2006/relationships"
@@ -41,7 +43,7 @@ def package(main, content, related, others):
     )
 
 
-def docx(body=None, **others):
+def docx(body=None, related=(), **others):
     def run(text):
         return f"<w:r><w:t>{text}</w:t></w:r>"
 
@@ -58,7 +60,7 @@ def docx(body=None, **others):
     return package(
         "word/document.xml",
         f"<w:document {names}><w:body>{body}</w:body></w:document>",
-        [("hyperlink", "https://example.com/tides")],
+        [("hyperlink", "https://example.com/tides"), *related],
         {"docProps/core.xml": core, **others},
     )
 
@@ -85,12 +87,13 @@ def pptx(*slides):
     )
 
 
-def xlsx():
+def xlsx(rows=None):
     names = f'xmlns="{OOXML}/spreadsheetml/2006/main" xmlns:r="{RELATION}"'
     sheet = (
         f'<worksheet {names}><sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>Cost</t></is></c></row>'
         '<row r="2"><c r="A2"><f>2+2.5</f><v>4.5</v></c></row></sheetData></worksheet>'
     )
+    sheet = (rows and f"<worksheet {names}><sheetData>{rows}</sheetData></worksheet>") or sheet
     sheets = '<sheet name="Spring" sheetId="1" r:id="r1"/><sheet name="Autumn" sheetId="2" r:id="r2"/>'
     return package(
         "xl/workbook.xml",
@@ -118,10 +121,6 @@ def epub(**others):
             **others,
         }
     )
-
-
-def read(data, **options):
-    return extract(Response("https://example.com/a", 200, {}, data), ExtractOptions(**options))
 
 
 def test_docx():
@@ -162,7 +161,6 @@ def test_a_book_reads_in_spine_order():
         (lambda: pptx(("", "")), "no text"),
         (lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
         (lambda: epub(**{"META-INF/encryption.xml": '<CipherReference URI="a.xhtml"/>'}), "encrypted"),
-        (lambda: archive({"notes.txt": "Oil"}), "ZIP archive"),
         (lambda: docx(**dict.fromkeys(map(str, range(26)), bytes(10**7))), "limit of 250 MB"),
         (lambda: docx("<w:sdt>" * 5000 + "</w:sdt>" * 5000), "limit"),
     ],
@@ -176,3 +174,96 @@ async def test_a_forced_download_is_read_even_when_the_browser_is_asked_for(serv
     url = site.page("/a", docx(), "application/octet-stream", headers={"Content-Disposition": "attachment"})
     assert "# Duties" in (await server.read(url, prefer_fast=False))["markdown"]
     assert "only on HTML" in (await server.read(url, selector="h1"))["error"]
+
+
+FARES = (
+    "| Bank | Landing | Fare |\n| --- | --- | --- |\n| North | Reed Bank | 2 |\n| North | Mill Steps | 3 |"
+)
+
+
+@pytest.mark.parametrize("kind", ["doc", "docx", "odt", "rtf"])
+def test_a_report_from_libreoffice(kind):
+    document = read(sample(f"report.{kind}"))
+    assert document.markdown.startswith("# Fares\n\nDie Fähre kostet 两元[^1] today.")
+    assert document.markdown.endswith(f"{FARES}\n\n[^1]: Children go free")
+    if kind == "doc":
+        assert "has comments" in document.incomplete
+    else:
+        assert ": Check this fare]" in document.markdown and not document.incomplete
+
+
+@pytest.mark.parametrize("kind", ["xls", "xlsx", "ods"])
+def test_a_sheet_from_libreoffice_keeps_merged_and_hidden_cells(kind):
+    markdown = read(sample(f"fares.{kind}")).markdown
+    assert f"Summer fares\n\n{FARES}\n| South | Old Quay | 4 |" in markdown
+    assert kind == "xls" or "(North, 2). Comment by Clerk: Check this fare" in markdown
+    assert kind != "xlsx" or "rows that the file hides: 5." in markdown
+
+
+@pytest.mark.parametrize("kind", ["pptx", "odp"])
+def test_slides_from_libreoffice_are_read_column_by_column(kind):
+    assert read(sample(f"talk.{kind}")).markdown.split("\n\n") == [
+        *["<!-- slide 1 -->", "For", "Faster", "Against", "Dearer"],
+        *["> Comment by Clerk: Check this fare", "> Pause here", "<!-- slide 2 -->", "Questions"],
+    ]
+
+
+def test_a_ppt_file_keeps_its_text_and_notes():
+    blocks = read(sample("talk.ppt")).markdown.split("\n\n")
+    assert sorted(blocks) == ["> Pause here", "Against", "Dearer", "Faster", "For", "Questions"]
+
+
+@given(st.lists(st.builds(Place, *[st.floats(0, 100)] * 4), max_size=12))
+def test_any_arrangement_of_boxes_keeps_each_once(places):
+    assert sorted(reading_order(places)) == list(range(len(places)))
+
+
+MHT = (
+    'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\n'
+    "Content-Type: text/html; charset=utf-8\nContent-Transfer-Encoding: quoted-printable\n\n"
+    "<p>412 Fahrg=C3=A4ste</p>\n--b--\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.html", "<meta charset=latin1><p>412 Fahrgäste</p>".encode("latin1")),
+        ("a.mht", MHT),
+        ("a.txt", "412 Fahrgäste"),
+        ("a.rtf", r"{\rtf1\ansi 412 Fahrg\'e4ste\par}"),
+        ("a.docx", docx("<w:p><w:r><w:t>412 Fahrgäste</w:t></w:r></w:p>")),
+    ],
+    ids=lambda value: value if len(value) < 8 else "",
+)
+def test_an_embedded_body_is_read_in_its_place(name, content):
+    body = (
+        '<w:p><w:r><w:t>Before</w:t></w:r></w:p><w:altChunk r:id="r2"/><w:p><w:r><w:t>After</w:t></w:r></w:p>'
+    )
+    data = docx(body, [("aFChunk", name)], **{f"word/{name}": content})
+    assert read(data).markdown == "Before\n\n412 Fahrgäste\n\nAfter"
+
+
+def test_an_embedded_body_that_cannot_be_read_is_named():
+    body = '<w:p><w:r><w:t>Before</w:t></w:r></w:p><w:altChunk r:id="r2"/>'
+    document = read(docx(body, [("aFChunk", "a.docx")], **{"word/a.docx": docx()[:300]}))
+    assert document.markdown == "Before" and "a.docx" in document.incomplete
+
+
+def test_a_formula_without_a_value_is_shown():
+    assert "| =2+3 |" in read(xlsx('<row r="1"><c r="A1"><f>2+3</f><v/></c></row>')).markdown
+
+
+def test_a_sheet_of_100_000_rows():
+    cells = "<c><v>1.5</v></c>" * 7
+    markdown = read(
+        xlsx("".join(f"<row><c><v>{number}</v></c>{cells}</row>" for number in range(100_000)))
+    ).markdown
+    assert markdown.count(f"\n| 99999 |{' 1.5 |' * 7}\n") == 2
+
+
+def test_a_zip_gives_a_list_of_its_files():
+    markdown = read(archive({"logs/": "", "logs/潮汐|1.txt": "Oil", "big": bytes(10**6)})).markdown
+    assert markdown.startswith("ZIP archive of 2 files, 1,000,003 bytes unpacked.")
+    assert "\n| logs/潮汐\\|1.txt | 3 | " in markdown
+    assert read(archive({})).markdown.startswith("ZIP archive of 0 files")

@@ -5,13 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawl_mcp.errors import CrawlError
-from crawl_mcp.extract.document import extract
-from crawl_mcp.models import ExtractOptions, Response
+from tests.support.documents import FOLDER, read, sample
 from tests.support.pdf import PROSE, SCAN, lines, pdf, text
-
-
-def read(data, **options):
-    return extract(Response("https://example.com/a", 200, {}, data), ExtractOptions(**options))
 
 
 def test_structure_markers_and_metadata():
@@ -154,3 +149,79 @@ def test_no_layout_loses_or_repeats_a_word(places):
         for number, (column, size, font, row) in enumerate(places)
     )
     assert sorted(map(int, re.findall(r"w(\d+)x", read(pdf(page)).markdown))) == list(range(len(places)))
+
+
+def test_accents_that_tex_draws_apart_rejoin_their_letters():
+    markdown = read(sample("accents.pdf")).markdown
+    assert "Erdős met Gödel at the café of the École, with Dvořák, François, naïve Åsa and Peña." in markdown
+    assert "a^b ~c" in markdown
+
+
+def test_right_to_left_text_is_in_reading_order():
+    markdown = read(sample("right-to-left.pdf")).markdown
+    source = (FOLDER / "sources/right-to-left.html").read_text()
+    sentences = re.findall('<p dir="rtl">(.*)</p>', source)
+    assert len(sentences) == 3 and all(sentence in markdown for sentence in sentences)
+    assert "| المرسى | السعر |\n| --- | --- |\n| الميناء القديم | 12 |" in markdown
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+def test_a_filled_form_and_its_comments(has_index):
+    fields = [
+        "/FT/Tx/T(name)/V(Grey Heron)/Rect[160 695 300 712]",
+        "/FT/Btn/T(a)/V/Yes/AS/Yes/AP<</N<</Yes 4 0 R>>>>/Rect[56 666 68 680]",
+        "/FT/Btn/T(b)/V/Off/AS/Off/Rect[56 636 68 650]",
+        "/FT/Tx/T(why)/V(For the winter)/Rect[72 560 400 600]",
+        "/FT/Tx/T(unseen)/V(internal)/F 2/Rect[72 500 400 520]",
+    ]
+    note = "<</Subtype/Text/T(Clerk)/Contents(Fee paid)/Rect[400 700 420 720]>>"
+    annotations = "".join(f"<</Subtype/Widget{field}>>" for field in fields)
+    page = (
+        text(72, 700, "Boat name:")
+        + text(72, 670, "Sail")
+        + text(72, 640, "Motor")
+        + text(72, 610, "Reason:")
+    )
+    data = pdf(page, page_extra=f"/Annots[{annotations}{note}]", catalog="/AcroForm<</Fields[]>>" * has_index)
+    assert " ".join(read(data).markdown.split()) == (
+        "<!-- page 1 --> Boat name: Grey Heron [x] Sail [ ] Motor Reason: For the winter > Comment by Clerk: Fee paid"
+    )
+
+
+def test_damage_is_reported_and_a_blank_page_is_not():
+    whole = pdf(lines(700), "", lines(600))
+    assert read(whole).incomplete is None
+
+    cut = read(whole[: whole.rindex(b"8 0 obj")] + b"trailer<</Root 1 0 R>>")
+    assert PROSE[0] in cut.markdown and "<!-- page 3: not read -->" in cut.markdown
+    assert "damaged" in cut.incomplete
+
+    spoiled = "xœ" + "ÿ" * 40  # a zlib header, and no valid block
+    first = pdf(lines(700), spoiled, filtered=[2])
+    assert "damaged, and page 2 could not be read" in read(first).incomplete
+    with pytest.raises(CrawlError, match="damaged"):
+        read(pdf(spoiled, filtered=[1]))
+
+
+def test_a_font_that_does_not_map_to_text_is_left_to_ocr():
+    inner = "<</Subtype/CIDFontType2/BaseFont/X>>"
+    font = f"<</Type/Font/Subtype/Type0/BaseFont/X/Encoding/Identity-H/DescendantFonts[{inner}]>>"
+    glyphs = "".join(f"{ord(char) - 29:04x}" for char in PROSE[0])
+    assert read(pdf(f"BT /X 11 Tf 72 700 Td <{glyphs}> Tj ET", fonts=f"/X{font}")).pages_for_ocr == (1,)
+
+
+def test_each_entry_of_a_reference_manual_has_its_own_heading():
+    def entry(y, name, title):
+        rules = "".join(f"72 {height} 450 0.4 re f\n" for height in (y + 16, y - 10))
+        return rules + text(80, y, name, font="M") + text(200, y, title) + lines(y - 40)
+
+    names = [f"sort{letter}" for letter in "ABCDEFG"]
+    pages = [
+        text(72, 760, str(number)) + text(480, 760, name) + lines(720) + entry(600, name, "Put in Order")
+        for number, name in enumerate(names, 1)
+    ]
+    outline = ""
+    for number, name in reversed(list(enumerate(names))):
+        outline = f"<</Title({name})/Dest[{3 + 2 * number} 0 R/Fit]{outline and f'/Next{outline}'}>>"
+    markdown = read(pdf(*pages, catalog=f"/Outlines<</First{outline}>>")).markdown
+    assert re.findall(r".*sort[A-G].*", markdown) == [f"# {name} Put in Order" for name in names]

@@ -19,20 +19,20 @@ def lines(y, rows=PROSE, x=72, **style):
     return "".join(text(x, y - 14 * number, row, **style) for number, row in enumerate(rows))
 
 
-def pdf(*pages, page_extra="", catalog="", trailer=""):
-    """Page N is object 3 + 2 (N - 1)."""
-    fonts = {"R": "Helvetica", "B": "Helvetica-Bold", "M": "Courier"}
-    resources = "".join(
+def pdf(*pages, page_extra="", catalog="", trailer="", fonts="", filtered=()):
+    """Page N is object 3 + 2 (N - 1). The pages numbered in `filtered` claim to be compressed."""
+    standard = {"R": "Helvetica", "B": "Helvetica-Bold", "M": "Courier"}
+    resources = fonts + "".join(
         f"/{key}<</Type/Font/Subtype/Type1/BaseFont/{name}/Encoding/WinAnsiEncoding>>"
-        for key, name in fonts.items()
+        for key, name in standard.items()
     )
     kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
     objects = [f"<</Type/Catalog/Pages 2 0 R{catalog}>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
-    for content in pages:
+    for number, content in enumerate(pages, 1):
         objects += [
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<<{resources}>>>>"
             f"/Contents {len(objects) + 2} 0 R{page_extra}>>",
-            f"<</Length {len(content)}>>\nstream\n{content}\nendstream",
+            f"<</Length {len(content)}{'/Filter/FlateDecode' * (number in filtered)}>>\nstream\n{content}\nendstream",
         ]
     if trailer:
         key, value = trailer

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.extract.formats.text import read_markdown
 from crawl_mcp.extract.images import image_document
+from crawl_mcp.extract.link_queries import escape_link_queries
 from crawl_mcp.models import HTML_TYPES, Document, ExtractOptions, Response
 
 WORKER_PRELOAD = ("w3lib.encoding", "crawl_mcp.extract.html")
@@ -19,7 +20,7 @@ _MARKDOWN_PATH = re.compile(r"(?:\.md|\.mdx|\.markdown|/llms(?:-\w+)?\.txt)$", r
 
 # Some servers print a warning or blank lines before the file.
 _PDF = re.compile(rb"\s*%PDF-|.{0,1024}?%PDF-\d\.\d\s+%[\x80-\xff]{4}", re.DOTALL)
-_OFFICE = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|\{\\rtf1")
+_OFFICE = re.compile(rb"PK\x03\x04|PK\x05\x06|\xd0\xcf\x11\xe0|\{\\rtf1")
 _IMAGE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|....ftypavi[fs]|BM....\0\0\0\0|II\*\0|MM\0\*|\0\0\x01\0[^\0]\0",
     re.DOTALL,
@@ -105,7 +106,7 @@ def _read_file(response: Response, options: ExtractOptions) -> Document:
     if _IMAGE.match(response.body):
         return image_document(response.body)
     if _OFFICE.match(response.body):
-        from crawl_mcp.extract.formats.office import read_office
+        from crawl_mcp.extract.formats.office.reader import read_office
 
         return read_office(response.body, response.url, options)
     from crawl_mcp.extract.formats.pdf.reader import read_pdf
@@ -120,7 +121,8 @@ def _decode(response: Response, data: bytes, is_markup: bool) -> str:
     if not is_markup:
         # Plain text can mention `<meta charset>` without meaning it, so its encoding is found without the tags.
         label = f"text/plain; charset={html_to_unicode(label, data.replace(b'<', b' '), url=response.url)[0]}"
-    return html_to_unicode(label, data, url=response.url)[1]
+    encoding, text = html_to_unicode(label, data, url=response.url)
+    return escape_link_queries(text, encoding) if is_markup else text
 
 
 def _is_html(response: Response, opening: str) -> bool:

@@ -47,8 +47,9 @@ _ACCENT_GLYPHS = {
 _COMBINING = {glyph: mark for mark, glyphs in _ACCENT_GLYPHS.items() for glyph in glyphs}
 _ACCENT = re.compile(f"[{re.escape(''.join(_COMBINING))}]")
 _DOTLESS = {"ı": "i", "ȷ": "j", "\x10": "i"}
-# PDFium sorts a line's pieces from left to right, which can put an accent a few letters from its own.
-_ACCENT_REACH = (1, -1, 2, -2, 3, -3, 4, -4, -5, -6, -7, -8, -9, -10, -11, -12)
+# The accent of a capital is raised, and PDFium may move it as far as the end of the line.
+_LETTER_STEPS = (1, -1, 2, -2, 3, -3, *range(-4, -120, -1))
+_STEPS_FOR_ASCII = 2  # such as a caret, which is far more often itself
 
 
 def cleaned(text: str) -> str:
@@ -115,13 +116,14 @@ class Characters:
         for accent in _ACCENT.finditer(self.text):
             at = accent.start()
             left, bottom, right, top = self.box(at)
-            for index in (at + step for step in _ACCENT_REACH if 0 <= at + step < len(chars)):
+            steps = _LETTER_STEPS[:_STEPS_FOR_ASCII] if accent[0] in "`^~" else _LETTER_STEPS
+            for index in (at + step for step in steps if 0 <= at + step < len(chars)):
                 letter = _DOTLESS.get(chars[index], chars[index])
                 composed = unicodedata.normalize("NFC", letter + _COMBINING[accent[0]])
                 if len(composed) > 1 or not letter.isalpha():
                     continue
                 box = self.box(index)
-                is_level = abs(box[1] + box[3] - bottom - top) < 2 * max(box[3] - box[1], top - bottom)
+                is_level = abs(box[1] + box[3] - bottom - top) < 1.5 * max(box[3] - box[1], top - bottom)
                 if is_level and box[0] < (left + right) / 2 < box[2]:
                     chars[index], chars[at] = composed, "\0"
                     self._drop_guessed_breaks(chars, at, index)

@@ -27,7 +27,11 @@ def words_from_glyphs(glyphs: list[Word], size: float, mirrored: bool) -> list[W
     groups: list[list[Word]] = []
     end = 0.0
     for glyph in sorted(_with_marks(_with_ligatures(glyphs)), key=lambda glyph: glyph[1] + glyph[2]):
-        if not groups or glyph[1] - end > size * _WORD_GAP_EM:
+        # A bracket stands close to its word, whatever the boxes say.
+        is_bracket = (
+            groups and len(groups[-1]) == 1 and groups[-1][0][0] in "()" and glyph[1] - end < size / 2
+        )
+        if not groups or (glyph[1] - end > size * _WORD_GAP_EM and not is_bracket):
             groups.append([])
             end = glyph[2]
         groups[-1].append(glyph)

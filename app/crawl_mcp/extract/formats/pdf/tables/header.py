@@ -35,6 +35,8 @@ class _Heading:
 def header_size(frame: Frame) -> int:
     """In rows of text. Zero if nothing sets a header apart."""
     rows = frame.rows
+    if _is_data(frame, rows[0]) and not rows[0].is_bold:
+        return 0
     data = next((at for at in range(1, len(rows)) if _is_data(frame, rows[at])), None)
     values = set(range(1, frame.columns.count))
     ends = [at for at in range(1, min(len(rows), _MAX_TEXT_ROWS)) if len(values - frame.ruled_above[at]) < 1]

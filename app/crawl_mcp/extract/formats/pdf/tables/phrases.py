@@ -150,7 +150,7 @@ def _without_filler(line: Line) -> tuple[list[Word], set[int]]:
             leaders.add(len(words))
             words += [(parts[2], right - len(parts[2]) * pitch, right)] if parts[2] else []
         else:
-            words.append((text, left, right))
+            words.append(line.words[at])
     return words, leaders
 
 

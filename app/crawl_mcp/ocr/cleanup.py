@@ -9,6 +9,8 @@ from crawl_mcp.extract.formats.pdf.lines import Box
 _MAX_SKEW_DEGREES = 8
 _MIN_SKEW_DEGREES = 0.15
 _SKEW_SAMPLES = 40_000
+_STRIP_PX = 150
+_MIN_LETTER_PX = 6
 _MIN_CONTRAST = 40
 _MIN_LEVEL_RULE_INCHES = 0.6
 _MIN_UPRIGHT_RULE_INCHES = 0.3
@@ -17,9 +19,17 @@ _MAX_RULE_WIDTH_INCHES = 0.035
 _Mask = NDArray[np.bool_]
 
 
+def line_height(picture: Image.Image) -> float:
+    """The usual height in pixels of a band of ink, measured in strips so that columns do not blur it. Or zero."""
+    ink = _ink(_dark_on_light(picture))
+    strips = np.logical_or.reduceat(ink, range(0, picture.width, _STRIP_PX), axis=1)
+    _, starts, ends = _runs(strips.T)
+    heights = (ends - starts)[ends - starts >= _MIN_LETTER_PX]
+    return float(np.median(heights)) if len(heights) else 0.0
+
+
 def straightened(picture: Image.Image) -> Image.Image:
-    if _paper(picture) < 100:
-        picture = ImageOps.invert(picture)
+    picture = _dark_on_light(picture)
     rows, columns = np.nonzero(_ink(picture))
     if not len(rows):
         return picture
@@ -64,8 +74,7 @@ def _thin_runs(ink: _Mask, min_length: int, max_width: int) -> list[tuple[int, i
     """The row, start and end of each long run of ink that has mostly paper on both sides."""
     widened = ink.copy()
     widened[1:] |= ink[:-1]
-    steps = np.diff(widened.astype(np.int8), axis=1, prepend=0, append=0)
-    (rows, starts), (_, ends) = np.nonzero(steps > 0), np.nonzero(steps < 0)
+    rows, starts, ends = _runs(widened)
     long = ends - starts >= min_length
     return [
         (int(row), int(start), int(end))
@@ -76,6 +85,16 @@ def _thin_runs(ink: _Mask, min_length: int, max_width: int) -> list[tuple[int, i
             if 0 <= beside < len(ink)
         )
     ]
+
+
+def _runs(ink: _Mask) -> tuple[NDArray[np.intp], ...]:
+    """The row, start and end of each run of ink."""
+    steps = np.diff(np.pad(ink, ((0, 0), (1, 1))).astype(np.int8))
+    return *np.nonzero(steps > 0), np.nonzero(steps < 0)[1]
+
+
+def _dark_on_light(picture: Image.Image) -> Image.Image:
+    return ImageOps.invert(picture) if _paper(picture) < 100 else picture
 
 
 def _paper(picture: Image.Image) -> int:

@@ -66,7 +66,7 @@ class OcrReader:
             )
         if illegible := sorted(number for number, page in pages.items() if page.is_illegible):
             notices.append(
-                f"OCR could not read {pages_named(illegible)}: the text is too unclear, "
+                f"OCR could not read all of {pages_named(illegible)}: the text is too unclear, "
                 "or in a script whose Tesseract model is not installed."
             )
         return _finished(document, pending, notices)
@@ -88,9 +88,7 @@ class OcrReader:
                 number, started = queue.popleft(), time.monotonic()
                 models = next((page.models for page in reversed(pages.values())), "")
                 pages[number] = await self._workers.run_heavy(_read, data, not document.image, number, models)
-                # A model that is installed later may read it.
-                if not pages[number].is_illegible:
-                    await self._pages.put((digest, number), pages[number])
+                await self._pages.put((digest, number), pages[number])
                 took_s = time.monotonic() - started
 
         with suppress(TimeoutError):

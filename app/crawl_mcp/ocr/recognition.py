@@ -17,25 +17,28 @@ from crawl_mcp.extract.formats.pdf.page import PageContent
 from crawl_mcp.extract.formats.pdf.reader import opened_pdf, read_pdf
 from crawl_mcp.extract.images import grey_frame
 from crawl_mcp.models import Document, ExtractOptions
-from crawl_mcp.ocr.cleanup import straightened, without_rules
+from crawl_mcp.ocr.cleanup import line_height, straightened, without_rules
 from crawl_mcp.ocr.results import RecognizedPage
 from crawl_mcp.ocr.tesseract import Reading, detect_orientation, installed_models, read_picture
 
 _PDF_DPI = 250
 _MAX_PIXELS = 16_000_000
 _MAX_SIDE_PX = 30_000  # Tesseract's own limit is 32,767
-# A picture smaller than this is taken for a screenshot, whose letters Tesseract needs enlarged.
-_SCREENSHOT_PIXELS = 2_200_000
+_MIN_LINE_PX = 20
+_GOOD_LINE_PX = 28
 _IMAGE_DPI = 200
 _GOOD_SURE_SHARE = 0.9
 _MIN_SURE_SHARE = 0.5
+_MIN_KEPT_SHARE = 0.9
+_CONFIDENCE_MARGIN = 2
 # For each script that Tesseract can detect, the models to try. Of each group, the first that is installed is used.
 _LATIN = ("Latin", "eng")
 _CHINESE = (("chi_sim", "HanS"), ("chi_tra", "HanT"))
 _JAPANESE = ("jpn", "Japanese")
 _MODELS = {
     "Han": (*_CHINESE, _JAPANESE),
-    "Japanese": (_JAPANESE, *_CHINESE),
+    # Chinese is often reported as Japanese.
+    "Japanese": (*_CHINESE, _JAPANESE),
     "Korean": (("kor", "Hangul"), *_CHINESE),
     "Cyrillic": (("Cyrillic", "rus", "ukr"),),
     "Arabic": (("Arabic", "ara", "fas"),),
@@ -57,19 +60,31 @@ def recognize_page(data: bytes, is_pdf: bool, number: int, likely_models: str) -
     """`likely_models` are those that read the page before this one, if any."""
     picture, dpi = _rendered(data, number) if is_pdf else _enlarged(grey_frame(data, number - 1))
     picture = straightened(picture)
-    best = _attempt(picture, dpi, likely_models or _installed(_LATIN))
+    # A first guess is cheaper than detecting the script, but for the first page of a scan.
+    best = (
+        _attempt(picture, dpi, likely_models or _installed(_LATIN)) if likely_models or not is_pdf else None
+    )
     script = ""
-    if best.reading.total_width and best.reading.sure_share < _GOOD_SURE_SHARE:
+    if not best or (best.reading.letters and best.reading.sure_share < _GOOD_SURE_SHARE):
         degrees, script = detect_orientation(_encoded(picture), dpi)
-        tried = {(0, best.models)}
+        tried = {(0, best.models)} if best else set()
         for turn, models in _alternatives(degrees, script):
-            if (turn, models) not in tried and best.reading.sure_share < _GOOD_SURE_SHARE:
+            if best and not (best.reading.letters and best.reading.sure_share < _GOOD_SURE_SHARE):
+                break
+            if (turn, models) not in tried:
                 tried.add((turn, models))
                 other = _attempt(picture.rotate(-turn, expand=True), dpi, models)
-                best = max(best, other, key=lambda attempt: attempt.reading.sure_width)
-    if script and best.reading.sure_share < _MIN_SURE_SHARE:
+                best = other if not best or _is_better(other.reading, best.reading) else best
+    if not best or (script and best.reading.sure_share < _MIN_SURE_SHARE):
         return RecognizedPage([], [], likely_models, is_illegible=True)
-    return RecognizedPage(_with_even_sizes(best.reading.lines), best.rules, best.models)
+    lost_lines = bool(script) and best.reading.kept_share < _MIN_KEPT_SHARE
+    return RecognizedPage(_with_even_sizes(best.reading.lines), best.rules, best.models, lost_lines)
+
+
+def _is_better(reading: Reading, earlier: Reading) -> bool:
+    """Each Chinese model reads the other's characters as its own, and is only a little less sure of them."""
+    is_as_full = reading.sure_letters > 0.9 * earlier.sure_letters
+    return is_as_full and reading.confidence > earlier.confidence + _CONFIDENCE_MARGIN
 
 
 def with_recognized_text(
@@ -98,8 +113,8 @@ def _alternatives(degrees: int, script: str) -> Iterator[tuple[int, str]]:
     mixed = [f"{models}+{latin}" for models in others]
     for models in [*mixed, latin] if script in _MODELS else [latin, *mixed[: 1 if script else 2]]:
         yield degrees, models
-    if degrees and mixed:
-        yield 0, mixed[0]
+    # The turn is sometimes misjudged.
+    yield 0, mixed[0] if mixed and script in _MODELS else latin
 
 
 def _installed(group: tuple[str, ...]) -> str:
@@ -114,7 +129,7 @@ def _attempt(picture: Image.Image, dpi: int, models: str) -> _Attempt:
     # Tesseract's search for columns passes over a lone line, and over the short cells of a table.
     if not reading.lines or _has_short_lines(reading.lines):
         whole = read_picture(encoded, dpi, models, as_one_block=True)
-        if whole.sure_width > reading.sure_width * 1.01 and whole.sure_share > _MIN_SURE_SHARE:
+        if whole.sure_letters > reading.sure_letters * 1.01 and whole.sure_share > _MIN_SURE_SHARE:
             reading = whole
     return _Attempt(models, reading, rules)
 
@@ -140,8 +155,11 @@ def _rendered(data: bytes, number: int) -> tuple[Image.Image, int]:
 
 
 def _enlarged(picture: Image.Image) -> tuple[Image.Image, int]:
+    """Tesseract misreads the small letters of a screenshot, and letters that were enlarged without need."""
     width, height = picture.size
-    scale = min(2 if width * height < _SCREENSHOT_PIXELS else 1, _largest_scale(width, height))
+    line_px = line_height(picture)
+    wanted = min(_GOOD_LINE_PX / line_px, 3) if 0 < line_px < _MIN_LINE_PX else 1
+    scale = min(wanted, _largest_scale(width, height))
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
     return picture.resize(size, Image.Resampling.LANCZOS), _IMAGE_DPI
 

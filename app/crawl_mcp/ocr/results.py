@@ -10,4 +10,4 @@ class RecognizedPage:
     lines: list[Line]
     rules: list[Box]
     models: str  # those that read it best
-    is_illegible: bool = False  # there is text, but too little of it could be read
+    is_illegible: bool = False  # some or all of its text could not be read

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from statistics import fmean
 from xml.etree import ElementTree
 
 from crawl_mcp.errors import CrawlError, ErrorCode
@@ -14,7 +15,7 @@ from crawl_mcp.extract.formats.pdf.right_to_left import is_right_to_left
 
 _RUN_LIMIT_S = 60
 # Tesseract rates each word from 0 to 100. Lines below this are specks or parts of a picture.
-_MIN_LINE_CONFIDENCE = 55
+_MIN_LINE_CONFIDENCE = 50
 _MIN_SHORT_LINE_CONFIDENCE = 80
 _SURE_CONFIDENCE = 75
 _LINE_CLASSES = frozenset({"ocr_line", "ocr_header", "ocr_caption", "ocr_textfloat"})
@@ -24,12 +25,17 @@ _BROKEN_WORD = re.compile(r"[^\W\d_]{2}-$")
 @dataclass(frozen=True, slots=True)
 class Reading:
     lines: list[Line]  # in points, from the picture's top left corner
-    sure_width: float  # of the words that Tesseract is sure of
-    total_width: float
+    letters: int  # all that were found, those of lines too doubtful to keep included
+    sure_letters: int
+    confidence: float  # the mean of all letters
 
     @property
     def sure_share(self) -> float:
-        return self.sure_width / self.total_width if self.total_width else 0.0
+        return self.sure_letters / self.letters if self.letters else 0.0
+
+    @property
+    def kept_share(self) -> float:
+        return sum(_letters(line.text) for line in self.lines) / self.letters if self.letters else 1.0
 
 
 @cache
@@ -52,20 +58,22 @@ def detect_orientation(picture: bytes, dpi: int) -> tuple[int, str]:
 def read_picture(picture: bytes, dpi: int, models: str, as_one_block: bool = False) -> Reading:
     layout = "6" if as_one_block else "3"
     arguments = ["-", "-", "-l", models, "--dpi", str(dpi), "--psm", layout, "-c", "tessedit_create_hocr=1"]
-    lines, sure_width, total_width = [], 0.0, 0.0
+    lines: list[Line] = []
+    ratings: list[float] = []
     scale = 72 / dpi
     for element in ElementTree.fromstring(_run(arguments, picture)).iter():
         rated = list(_rated_words(element, scale)) if element.get("class") in _LINE_CLASSES else []
-        if not rated:
-            continue
-        width = sum(right - left for (_, left, right), _ in rated) or 1.0
-        confidence = sum((right - left) * rating for (_, left, right), rating in rated) / width
-        total_width += width
-        sure_width += sum(right - left for (_, left, right), rating in rated if rating >= _SURE_CONFIDENCE)
-        letters = sum(char.isalnum() for word, _ in rated for char in word[0])
-        if letters and confidence >= (_MIN_LINE_CONFIDENCE if letters > 3 else _MIN_SHORT_LINE_CONFIDENCE):
+        own = [rating for word, rating in rated for _ in range(_letters(word[0]))]
+        ratings += own
+        if own and fmean(own) >= (_MIN_LINE_CONFIDENCE if len(own) > 3 else _MIN_SHORT_LINE_CONFIDENCE):
             lines.append(_line(_properties(element), [word for word, _ in rated], scale))
-    return Reading(lines, sure_width, total_width)
+    sure = sum(rating >= _SURE_CONFIDENCE for rating in ratings)
+    return Reading(lines, len(ratings), sure, fmean(ratings or [0]))
+
+
+def _letters(text: str) -> int:
+    """A Chinese character counts as the two letters that a Latin model would make of it."""
+    return sum(map(str.isalnum, text)) + len(UNSPACED_SCRIPT.findall(text))
 
 
 def _rated_words(line: ElementTree.Element, scale: float) -> Iterator[tuple[Word, float]]:

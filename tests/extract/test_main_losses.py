@@ -77,8 +77,10 @@ def test_each_post_keeps_its_author_date_and_votes_and_stands_apart(post, url):
         '<article class="entry"><div class="tag"><a href="/t/{n}">{version}</a></div>'
         '<div class="body"><p>{text}</p></div>'
         "<footer>{date}</footer></article>",
+        '<div class="release"><div class="tag"><a href="/t/{n}">{version}</a></div><div class="author">'
+        '<a href="/u">jo{n}</a></div><div class="when">{date}</div><div class="body"><p>{text}</p></div></div>',
     ],
-    ids=["aside", "flat", "footer"],
+    ids=["aside", "flat", "footer", "authored"],
 )
 def test_a_changelog_keeps_its_versions_and_dates(entry, head):
     facts = [{"version": f"v4.{n}.0", "date": f"2026-0{n}-14", "text": prose(n)} for n in range(1, 5)]

@@ -10,6 +10,11 @@ Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 
 
+def indices(flags: Flags) -> list[int]:
+    found: list[int] = flags.nonzero()[0].tolist()
+    return found
+
+
 def follow(pointers: Ints) -> Ints:
     """Where each chain of pointers ends. The step doubles, so depth costs only its logarithm."""
     while ((further := pointers[pointers]) != pointers).any():

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from crawl_mcp.extract.main_content import tags
-from crawl_mcp.extract.main_content.arrays import Flags, Floats, cover, range_sums
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, cover, indices, range_sums
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.outline import Outline
 from crawl_mcp.extract.main_content.region import Region
@@ -21,6 +21,7 @@ _PRODUCT_REACH_BLOCKS = 25
 _SUMMARY_REACH_BLOCKS = 4
 _SENTENCE_SIZE = 30
 _MIN_CAPTION_SIZE = 8
+_MAX_LABEL_SIZE = 12
 _CREDIT = re.compile(
     r"\W*(?:©|(?:photo|foto|image|bild|picture|credit|source|quelle)\w*(?: credit)?\s*(?::|by\b))", re.I
 )
@@ -49,7 +50,7 @@ def fill_gaps(keep: Flags, page: Features, outline: Outline, probabilities: Floa
 
 
 def keep_holes(keep: Flags, page: Features, outline: Outline, region: Region, probabilities: Floats) -> None:
-    """Plain text and code in the midst of the body stay, unless the model is sure of them."""
+    """Plain text and code in the midst of the body stay, unless the model is sure that they are boilerplate."""
     is_open = region.body & ~outline.is_boilerplate & ~outline.is_named_boilerplate
     is_text = (page.link_share < 0.3) & (page.row("copies") == 0) & (probabilities > _MIN_HOLE_PROBABILITY)
     keep |= is_open & ((is_text & region.amid) | (outline.is_code & ~outline.named("comment")))
@@ -89,33 +90,28 @@ def keep_summary(keep: Flags, page: Features, outline: Outline) -> None:
 
 
 def keep_inserts(keep: Flags, page: Features, outline: Outline, region: Region) -> None:
-    """What an author sets into the text: captions, callouts, lists and notes."""
-    is_open = ~outline.is_named_boilerplate & (page.row("copies") == 0)
-    is_words = is_open & (page.link_share < 0.5) & ~outline.named("author")
-    is_inset = (
-        outline.tagged(_ASIDE)
-        & (page.link_share < 0.2)
-        & region.body
-        & region.amid
-        & ~outline.named("author")
-    )
-    keep |= is_words & (
-        (outline.named("callout") & region.landmark & (outline.in_content | region.amid)) | is_inset
-    )
-    in_list = outline.tagged(_LISTS) & is_open & ~outline.is_boilerplate
-    under_heading = np.append(False, outline.level[:-1] > 1) & region.landmark
-    keep |= (
-        in_list
-        & (region.body | under_heading)
-        & (page.link_share < _MAX_LIST_LINK_SHARE)
-        & ~outline.named("comment")
-    )
-    keep[:-1] |= (under_heading & in_list & keep)[1:]
+    """What an author sets into the text: callouts, lists, footnotes and captions."""
+    is_single = page.row("copies") == 0
+    is_words = ~outline.is_named_boilerplate & ~outline.named("author") & (page.link_share < 0.5)
+    is_callout = outline.named("callout") & region.landmark & (outline.in_content | region.amid)
+    is_aside = outline.tagged(_ASIDE) & (page.link_share < 0.2) & region.body & region.amid
+    # A short label such as "Warning" may head several callouts.
+    keep |= is_words & (is_callout | is_aside) & (is_single | (page.size < _MAX_LABEL_SIZE))
+    _keep_lists(keep, page, outline, region, is_single)
     is_note = outline.named("footnote") | (outline.named("note_id") & outline.tagged(_LISTS))
     keep |= is_note & ~outline.is_menu & (keep.cumsum() > 0) & (outline.in_content | ~outline.is_boilerplate)
-    is_caption = _captions(outline) & is_words & region.landmark & ~keep & (page.size > _MIN_CAPTION_SIZE)
-    for block in is_caption.nonzero()[0].tolist():
+    is_caption = _captions(outline) & is_words & is_single & region.landmark & (page.size > _MIN_CAPTION_SIZE)
+    for block in indices(is_caption & ~keep):
         keep[block] = not _CREDIT.match(outline.blocks.text(block, block + 1))
+
+
+def _keep_lists(keep: Flags, page: Features, outline: Outline, region: Region, is_single: Flags) -> None:
+    """Lists with some words of their own, in the body or under a heading near it."""
+    is_open = ~outline.is_boilerplate & ~outline.is_named_boilerplate & ~outline.named("comment")
+    is_list = outline.tagged(_LISTS) & is_open & is_single & (page.link_share < _MAX_LIST_LINK_SHARE)
+    is_titled = is_list & np.append(False, outline.level[:-1] > 1) & region.landmark
+    keep |= (is_list & region.body) | is_titled
+    keep[:-1] |= is_titled[1:]
 
 
 def _captions(outline: Outline) -> Flags:
@@ -150,9 +146,8 @@ def keep_product_facts(keep: Flags, page: Features, outline: Outline, options: F
     for block in near:
         if options[block] and not outline.is_boilerplate[block]:
             keep[block] = True
-            keep[block - 1] |= (
-                page.size[block - 1] < _SENTENCE_SIZE and page.link_share[block - 1] == 0
-            )  # its label
+            has_label = page.size[block - 1] < _SENTENCE_SIZE and page.link_share[block - 1] == 0
+            keep[block - 1] |= has_label
 
 
 def keep_leftovers(keep: Flags, page: Features, outline: Outline) -> None:

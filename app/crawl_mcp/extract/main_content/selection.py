@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Flags, Floats
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, indices
 from crawl_mcp.extract.main_content.article import article_blocks
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.consent import consent_blocks
@@ -73,12 +73,15 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
     if not len(posts):
         keep |= _doubtful_blocks(page, outline, region, hints, probabilities)
         keep_holes(keep, page, outline, region, probabilities)
+    # Off a forum, posts with authors and dates may be releases or reviews.
+    if not (len(posts) and hints.is_forum):
         keep_inserts(keep, page, outline, region)
         keep_item_facts(keep, page, outline, items, region)
         keep_summary(keep, page, outline)
     _drop_copies(keep, page, outline, probabilities)
-    if not hints.is_article and not len(posts):
+    if not hints.is_article or hints.traits["declares_product"]:
         keep_product_facts(keep, page, outline, blocks.holding(OPTIONS_CLASS))
+    if not hints.is_article and not len(posts):
         keep_tables(keep, outline)
         keep_cards(keep, page, outline, items)
         keep_leftovers(keep, page, outline)
@@ -115,13 +118,10 @@ def _doubtful_blocks(
 
 
 def _drop_copies(keep: Flags, page: Features, outline: Outline, probabilities: Floats) -> None:
-    """Carousels and responsive layouts hold the same sentence several times. The model knows a real refrain."""
+    """Carousels and responsive layouts hold the same sentence several times. A copy that the model is sure of stays."""
     seen = set()
-    for block in (
-        (keep & (page.row("copies") > 0) & (page.size > _MIN_COPY_SIZE) & ~outline.is_structured)
-        .nonzero()[0]
-        .tolist()
-    ):
+    is_copy = (page.row("copies") > 0) & (page.size > _MIN_COPY_SIZE) & ~outline.is_structured
+    for block in indices(keep & is_copy):
         text = outline.blocks.text(block, block + 1)
         keep[block] = text not in seen or probabilities[block] > 0.5
         seen.add(text)

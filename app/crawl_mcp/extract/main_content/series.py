@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Flags, Ints, cover, range_sums
+from crawl_mcp.extract.main_content.arrays import Flags, Ints, cover, indices, range_sums
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.outline import Outline
 from crawl_mcp.extract.main_content.region import Region
@@ -59,9 +59,7 @@ def keep_item_facts(keep: Flags, page: Features, outline: Outline, items: Items,
     # Each item has one, or it would be a single remark such as a byline.
     found &= np.bincount(page.shape, found)[page.shape] > 1
     keep |= found & is_heading & before_kept & (page.row("copies") == 0)
-    for block in (
-        (found & ~keep & (page.size < _MAX_FACT_SIZE) & (page.row("digit_share") > 0)).nonzero()[0].tolist()
-    ):
+    for block in indices(found & ~keep & (page.size < _MAX_FACT_SIZE) & (page.row("digit_share") > 0)):
         keep[block] = _FACT.search(outline.blocks.text(block, block + 1)) is not None
 
 

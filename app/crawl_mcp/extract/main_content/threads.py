@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crawl_mcp.extract.main_content import tags
-from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, cover, range_sums
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, cover, indices, range_sums
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.hints import Hints
 from crawl_mcp.extract.main_content.outline import Outline
@@ -78,7 +78,7 @@ def _bylines(page: Features, outline: Outline, is_short: Flags, user: Flags) -> 
     has_digits = is_short & (page.row("digit_share") > 0)
     date, votes = is_short & (page.row("time_share") > 0), has_digits & outline.named("votes")
     edit = np.zeros_like(date)
-    for block in has_digits.nonzero()[0].tolist():
+    for block in indices(has_digits):
         text = outline.blocks.text(block, block + 1)
         date[block] = (date[block] or DATE.search(text) is not None) and not _JOINED.search(text)
         edit[block] = _EDITED.match(text) is not None

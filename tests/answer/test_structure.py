@@ -12,13 +12,15 @@ from crawl_mcp.answer.blocks import plain_text, split_blocks
 from crawl_mcp.answer.passages import split_page
 from crawl_mcp.answer.sections import Sizes
 from crawl_mcp.answer.view import View
-from crawl_mcp.models import Document, Page
+from crawl_mcp.extract.document import extract
+from crawl_mcp.models import Document, ExtractOptions, Page, Response
 from tests.answer.showing import show_pages
 from tests.answer.test_paging import TEXTS
 
 FILLER = "Some more words go here to take up room. "
+BREAKS = ("\n\n", "\n", ", ")
 OPTIONS = "# oar\n\n## Options\n\n" + "".join(
-    f"**-{n}**\n\n**--mode{n}**\n\nRows the boat{n}. {FILLER * (n % 9)}\n\n{FILLER * 20}\n\nBeware of reef{n}.\n\n"
+    f"**-{n}**{BREAKS[n % 3]}**--mode{n}**\n\nRows the boat{n}. {FILLER * (n % 9)}\n\n{FILLER * 20}\n\nBeware of reef{n}.\n\n"
     for n in range(30)
 )
 
@@ -168,3 +170,14 @@ def test_a_citation_leads_back_to_its_passage(anchors, query, fragment):
     assert (
         query in show_pages([page_of(GUIDE, citation["url"], anchors=anchors)], View())[0]["markdown"].lower()
     )
+
+
+def test_the_terms_of_an_html_definition_list_are_recognised():
+    items = "".join(
+        f"<dt>-{n}<dt><code>--mode{n}</code><dd><p>{FILLER * 20}<p>Beware of reef{n}." for n in range(9)
+    )
+    response = Response(
+        "https://a.example/", 200, {"content-type": "text/html"}, f"<dl>{items}</dl>".encode()
+    )
+    markdown = extract(response, ExtractOptions("full")).markdown
+    assert re.findall(r"-\w*\d", ask("reef4", markdown)["markdown"]) == ["-4", "-mode4"]

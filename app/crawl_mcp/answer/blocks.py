@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pyromark import Options, events, events_with_range
 
-Kind = Literal["heading", "paragraph", "bold_line", "code", "table", "list", "other"]
+Kind = Literal["heading", "paragraph", "bold", "code", "table", "list", "other"]
 
 _OPTIONS = Options.ENABLE_TABLES
 _KINDS: dict[str, Kind] = {
@@ -57,8 +57,8 @@ def split_blocks(markdown: str) -> list[Block]:
             level = int(tag["Heading"]["level"][1])
         elif kind in ("list", "table"):
             parts = tuple(offsets.of_line(part) for _, part, _ in children[kind == "table" :])
-        elif kind == "paragraph" and _is_bold_line(data, start, end, children):
-            kind = "bold_line"
+        elif kind == "paragraph" and _is_all_bold(data, start, end, children):
+            kind = "bold"
         starts.append(at)
         details.append((kind, level, title, parts))
     if markdown and starts[:1] != [0]:
@@ -131,8 +131,12 @@ def _name(tag: Any) -> str:
     return tag if isinstance(tag, str) else str(next(iter(tag)))
 
 
-def _is_bold_line(data: bytes, start: int, end: int, children: list[_Child]) -> bool:
-    return bool(children) and children[0] == ("Strong", start, start + len(data[start:end].rstrip()))
+def _is_all_bold(data: bytes, start: int, end: int, children: list[_Child]) -> bool:
+    """Several terms that share a definition may stand on several lines."""
+    if not children or any(tag != "Strong" for tag, _, _ in children):
+        return False
+    edges = [start, *(edge for _, first, last in children for edge in (first, last)), end]
+    return not any(data[at:to].strip(b" \r\n,") for at, to in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _title(heading: str) -> str:

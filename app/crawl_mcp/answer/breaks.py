@@ -17,7 +17,7 @@ def cut_point(markdown: str, blocks: Sequence[Block], start: int, limit: int) ->
     index = bisect_right(blocks, limit, key=lambda block: block.start) - 1
     straddling = blocks[index]
     # A heading or a term stays with what it introduces.
-    while index > 0 and blocks[index - 1].kind in ("heading", "bold_line"):
+    while index > 0 and blocks[index - 1].kind in ("heading", "bold"):
         index -= 1
     boundary, room = blocks[index].start, limit - start
     fits_next_time = straddling.end - boundary <= room

@@ -10,6 +10,8 @@ from crawl_mcp.answer.passages import LINK_PENALTY
 
 # The model reads about 50 bytes of text a millisecond, so this bounds what meaning adds to a call.
 _EMBEDDED_BYTES = 11_000
+# After the best few by words, only a passage's first sentence or so is embedded, so that many more can be.
+_EMBEDDED_WHOLE, _OPENING_CHARS = 8, 160
 _WORDS_WEIGHT = 0.25
 # A passage is noise if it gets less than this part of the way from a typical score to the best.
 _RELEVANT = 0.25
@@ -54,8 +56,8 @@ def to_embed(shortlist: Shortlist, understands: Callable[[str], bool]) -> dict[i
     texts, room = {}, _EMBEDDED_BYTES
     for position, candidate in enumerate(shortlist.candidates):
         if room > 0 and understands(shortlist.languages[candidate.page]):
-            texts[position] = candidate.meaning
-            room -= len(candidate.meaning.encode())
+            texts[position] = candidate.meaning[: None if len(texts) < _EMBEDDED_WHOLE else _OPENING_CHARS]
+            room -= len(texts[position].encode())
     return texts
 
 

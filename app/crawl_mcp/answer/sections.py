@@ -106,19 +106,22 @@ def term_groups(markdown: str, blocks: Sequence[Block]) -> dict[int, int]:
 
 
 def _is_term(markdown: str, block: Block) -> bool:
-    line = _only_line(markdown, block)
+    line = _short_text(markdown, block)
     if not line or (line.endswith(".") and not line.endswith("...")):
         return False
     is_option = _OPTION.match(line) and len(line.split()) <= 6
-    return bool(block.kind == "bold_line" or is_option or _ENDPOINT.match(line))
+    return bool(block.kind == "bold" or is_option or _ENDPOINT.match(line))
 
 
-def _only_line(markdown: str, block: Block) -> str:
-    """The text of a paragraph that is one short line."""
-    if block.kind not in ("paragraph", "bold_line") or block.end - block.start > 4 * _MAX_TERM_CHARS:
+def _short_text(markdown: str, block: Block) -> str:
+    """The text of a paragraph that is one short line, or a few bold ones."""
+    if block.kind not in ("paragraph", "bold") or block.end - block.start > 4 * _MAX_TERM_CHARS:
         return ""
     line = markdown[block.start : block.end].strip()
-    return line if "\n" not in line and _visible_length(line) <= _MAX_TERM_CHARS else ""
+    lines = line.split("\n") if block.kind == "bold" else [line]
+    return (
+        line if all("\n" not in each and _visible_length(each) <= _MAX_TERM_CHARS for each in lines) else ""
+    )
 
 
 def _visible_length(text: str) -> int:
@@ -129,7 +132,7 @@ def _introduces(markdown: str, block: Block) -> bool:
     """A term, a caption or a sentence that ends in a colon is no use without what follows it."""
     if markdown[max(block.end - 8, block.start) : block.end].rstrip().endswith((":", "：")):
         return True
-    line = _only_line(markdown, block)
+    line = _short_text(markdown, block)
     return bool(line) and (
         _is_term(markdown, block) or (len(line) < 60 and not line.endswith(_SENTENCE_ENDS))
     )

@@ -13,7 +13,11 @@ Ask = Callable[..., Awaitable[Any]]
 MARK = re.compile(r"mark\d+x")
 # Of 100 calls.
 MIX = {
-    "single": 62,
+    "single": 54,
+    "records": 4,
+    "ask": 2,
+    "saved": 1,
+    "session": 1,
     "query": 8,
     "paged": 5,
     "batch": 8,
@@ -35,6 +39,7 @@ async def page(request: web.Request) -> web.Response:
     else:
         sections = "".join(f"<h2>Part {n}</h2><p>{PROSE} {mark}</p>" for n in range(8))
         extra = f"{sections}<h2>Password</h2><p>The password is {mark}.</p>"
+        extra += f"<table><tr><th>Path<th>Use<tr><td>{request.path}<td>Read<tr><td>{mark}<td>Check</table>"
         text = article("Page", extra, [f"/{mark}/{n}" for n in range(3)])
     return web.Response(text=text, content_type="text/html")
 
@@ -64,15 +69,44 @@ async def make(kind: str, ask: Ask, origin: str, mark: str) -> tuple[list[str], 
             return _texts(await ask("crawl_batch", urls=urls)), 3
         case "site":
             return _texts((await ask("crawl_site", url=url))["results"]), 3
+        case "ask":
+            return [
+                " ".join(
+                    _texts(
+                        (
+                            await ask(
+                                "crawl_site",
+                                url=f"{origin}/{mark}/",
+                                include=f"/{mark}/*",
+                                query="what is the password",
+                            )
+                        )["results"]
+                    )
+                )
+            ], 1
+        case "records":
+            return [str((await ask("extract_data", url=url, kind="table"))["records"])], 1
+        case "session":
+            session = (await ask("browse_page", url=url, keep_session=True))["session"]
+            return _texts([await ask("crawl_single", url=urls[1], session=session)]), 1
         case "map":
             return [str((await ask("map_site", url=url))["results"])], 1
         case "search":
             return [str((await ask("search_text", query=mark))["results"])], 1
-    job_id = (await ask("crawl_site", url=url, background=True))["job_id"]
-    while (job := await ask("crawl_job", job_id=job_id, wait_s=40))["status"] == "running":
-        pass
+    name = mark if kind == "saved" else None
+    job_id = (await ask("crawl_site", url=url, background=True, save_as=name))["job_id"]
+    job = await _ended(ask, job_id)
+    if name:
+        await ask("crawl_job", job_id=name, refresh=True)
+        job = await _ended(ask, name)
     await ask("crawl_job", job_id=job_id, delete=True)
     return _texts(job["results"]), 3
+
+
+async def _ended(ask: Ask, job_id: str) -> Any:
+    while (job := await ask("crawl_job", job_id=job_id, wait_s=40))["status"] == "running":
+        pass
+    return job
 
 
 def _texts(pages: list[dict[str, Any]]) -> list[str]:

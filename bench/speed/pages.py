@@ -6,12 +6,13 @@ import random
 import textwrap
 from collections.abc import Callable, Iterable
 
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from bench.speed.text import BLANK, NEEDLE, mark, paragraph, sentence, table_row
 
 PARAGRAPHS = 12  # in an ordinary page; page N holds those from N * PARAGRAPHS on
 PDF_PARAGRAPHS = 8  # in a page of a PDF
+SCAN_TITLE = "Report of the tide office"
 LATE_MS = 1000
 _FAN_OUT = 10
 
@@ -22,7 +23,7 @@ def numbers_of(page: int) -> range:
 
 def _sections(numbers: Iterable[int]) -> str:
     return "".join(
-        (f"<h2>ElementIndex {number // 4}</h2>" if number % 4 == 0 else "")
+        (f"<h2>Survey {number // 4}</h2>" if number % 4 == 0 else "")
         + f"<div class='text'><p>{paragraph(number)}</p></div>"
         for number in numbers
     )
@@ -87,7 +88,7 @@ def _pdf(pages: int) -> str:
     for page in range(pages):
         numbers = range(page * PDF_PARAGRAPHS, (page + 1) * PDF_PARAGRAPHS)
         lines = (line for number in numbers for line in (*textwrap.wrap(paragraph(number), 100), ""))
-        stream = f"BT /F 16 Tf 60 750 Td 12 TL (ElementIndex {page}) Tj T* /F 10 Tf "
+        stream = f"BT /F 16 Tf 60 750 Td 12 TL (Survey {page}) Tj T* /F 10 Tf "
         stream += "".join(f"({line})'\n" for line in lines) + "ET"
         objects += [
             "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>"
@@ -99,6 +100,21 @@ def _pdf(pages: int) -> str:
         index += f"{len(body):010} 00000 n \n"
         body += f"{number} 0 obj\n{content}\nendobj\n"
     return f"{body}{index}trailer<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF"
+
+
+def _scan(pages: int) -> bytes:
+    """A4 at 200 dpi, slightly skewed."""
+    sheets, font = [], ImageFont.load_default(30)
+    for page in range(pages):
+        prose = " ".join(sentence(page * 30 + step) for step in range(30))
+        sheet = Image.new("L", (1654, 2339), "white")
+        ImageDraw.Draw(sheet).text(
+            (150, 150), f"{SCAN_TITLE}\n\n{textwrap.fill(prose, 90)}", font=font, spacing=18
+        )
+        sheets.append(sheet.rotate(0.6, Image.Resampling.BICUBIC, fillcolor="white"))
+    saved = io.BytesIO()
+    sheets[0].save(saved, "PDF", resolution=200, save_all=True, append_images=sheets[1:])
+    return saved.getvalue()
 
 
 def _picture(seed: int) -> bytes:
@@ -151,6 +167,7 @@ BODIES: dict[str, tuple[str, Callable[[int], str | bytes]]] = {
     "long": (HTML, lambda paragraphs: _static(f"{_sections(range(paragraphs))}<p>{NEEDLE}, {BLANK}.</p>")),
     "table": (HTML, _table),
     "pdf": ("application/pdf", _pdf),
+    "scan": ("application/pdf", _scan),
     "picture": ("image/jpeg", _picture),
     "site.css": ("text/css", lambda _: _STYLES),
     "vendor.js": ("text/javascript", lambda _: _VENDOR),

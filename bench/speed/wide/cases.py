@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from bench.speed.wide import commands, reading, searching
+from bench.speed.wide import commands, keeping, reading, searching
 from bench.speed.wide.trial import Work
 
 SEARXNG = "searxng"  # the group whose server uses that back end
@@ -61,6 +61,24 @@ CASES = {
     "site": Case("Site (pages)", "site", partial(reading.site, "page"), 100, commands.site),
     "site-query": Case("Site, `query` (pages)", "site", reading.site_query, 10),
     "job": Case("Site as a background job (pages)", "job", reading.job, 100),
+    "ask": Case("A question to a site", "ask", keeping.ask_site),
+    "ask-again": Case("A second question to it", "ask", partial(keeping.ask_site, again=True)),
+    "save": Case(
+        "Saving a site (pages)", "saved", keeping.save_site, 100, partial(commands.saved_site, "save")
+    ),
+    "ask-saved": Case(
+        "A question to a saved site (pages)",
+        "saved",
+        keeping.ask_saved_site,
+        100,
+        partial(commands.saved_site, "ask"),
+    ),
+    "refresh": Case(
+        "Refreshing it (pages)", "saved", keeping.refresh, 100, partial(commands.saved_site, "refresh")
+    ),
+    "records": Case("extract_data (rows of a table)", "records", keeping.records, 300, commands.records),
+    "scan": Case("A scanned PDF (pages)", "scan", keeping.scan, 1, commands.scan),
+    "session": Case("Small page, `session`", "browser", keeping.with_session),
     "render": _small("Rendered page", "browser", "app-0"),
     "wait-for": _small("Rendered page, `wait_for`", "browser", "app-0", wait_for="main h1"),
     "enhanced": _small("Lazy page, `enhanced`", "browser", "lazy", enhanced=True),
@@ -78,4 +96,7 @@ CASES = {
         "LLM with a schema (paragraphs)", "llm", partial(searching.llm, with_schema=True), 100
     ),
     "busy": Case("Small page while large calls run", "busy", reading.small_among_large, p95_limit_ms=50),
+    "indexing": Case(
+        "Small page during indexing and OCR", "indexing", keeping.small_while_indexing, p95_limit_ms=50
+    ),
 }

@@ -1,0 +1,105 @@
+"""Cases for questions, saved sites, records, sessions and scans."""
+
+import asyncio
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from bench.speed.contenders import markdown_of
+from bench.speed.figures import Figures
+from bench.speed.pages import SCAN_TITLE, numbers_of
+from bench.speed.text import mark, new_nonce, require, require_marks
+from bench.speed.wide.reading import small_page
+from bench.speed.wide.trial import Trial
+
+
+def question(trial: Trial, page: int) -> tuple[str, str]:
+    """A question that one page of the generated site answers, and what the answer must hold."""
+    sought = mark(trial.nonce, numbers_of(page)[5])
+    return f"entry {sought} in harbour log {page}", sought
+
+
+def _require_answer(found: dict[str, Any], sought: str) -> None:
+    require(any(sought in page["markdown"] for page in found["results"]), f"No answer: {found.get('note')}")
+
+
+async def ask_site(trial: Trial, again: bool = False) -> None:
+    query, sought = question(trial, 7)
+    if again:
+        await trial.call("crawl_site", url=trial.url("page-0"), query=question(trial, 3)[0])
+    _require_answer(await trial.timed("crawl_site", url=trial.url("page-0"), query=query), sought)
+
+
+async def _wait(trial: Trial, job: dict[str, Any]) -> dict[str, Any]:
+    while job["status"] == "running":
+        job = await trial.call("crawl_job", job_id=job["job_id"], wait_s=30, limit=0)
+    require(
+        job["successful_pages"] == trial.size, f"{job['successful_pages']} pages in place of {trial.size}"
+    )
+    return job
+
+
+async def _save(trial: Trial) -> None:
+    await _wait(
+        trial, await trial.call("crawl_site", url=trial.url("page-0"), pages=trial.size, save_as=trial.nonce)
+    )
+
+
+async def save_site(trial: Trial) -> None:
+    with trial.figures.clock():
+        await _save(trial)
+    await trial.call("crawl_job", job_id=trial.nonce, delete=True)
+
+
+async def ask_saved_site(trial: Trial) -> None:
+    """Times the second question, as the first may have to wait for the index."""
+    await _save(trial)
+    await trial.call("crawl_job", job_id=trial.nonce, query=question(trial, 1)[0])
+    query, sought = question(trial, trial.size - 1)
+    _require_answer(await trial.timed("crawl_job", job_id=trial.nonce, query=query), sought)
+    await trial.call("crawl_job", job_id=trial.nonce, delete=True)
+
+
+async def refresh(trial: Trial) -> None:
+    await _save(trial)
+    with trial.figures.clock():
+        job = await _wait(trial, await trial.call("crawl_job", job_id=trial.nonce, refresh=True, limit=0))
+    require(not any(job["changes"].values()), f"An unchanged site gave {job['changes']}")
+    await trial.call("crawl_job", job_id=trial.nonce, delete=True)
+
+
+async def records(trial: Trial) -> None:
+    found = await trial.timed("extract_data", url=await trial.document("table"), kind="table", max_chars=0)
+    require(found["count"] == trial.size, f"{found['count']} records in place of {trial.size}")
+    require_marks(str(found["records"]), trial.nonce, range(trial.size))
+
+
+async def with_session(trial: Trial) -> None:
+    session = (await trial.call("browse_page", url=trial.url("page-1"), keep_session=True))["session"]
+    await small_page(trial, session=session)
+
+
+async def scan(trial: Trial) -> None:
+    page = await trial.timed("crawl_single", url=await trial.document("scan"), max_chars=0)
+    require_scanned(markdown_of(page), trial.size)
+
+
+def require_scanned(text: str, pages: int) -> None:
+    require(
+        text.count(SCAN_TITLE) == pages, f"{text.count(SCAN_TITLE)} pages of the scan in place of {pages}"
+    )
+
+
+async def small_while_indexing(trial: Trial) -> None:
+    """Small pages are read until a scan has been read, while a saved site of 1,000 pages is indexed."""
+    assert trial.server
+    large = replace(trial, figures=Figures(), origin=await trial.stage.site.open(trial.latency_ms))
+    await trial.stage.site.build("scan-4")
+    await _save(replace(large, size=1000))
+    connection = trial.server.another_client() if trial.server.url else nullcontext(trial.server)
+    async with connection as server, asyncio.TaskGroup() as group:
+        reading = group.create_task(scan(replace(large, size=4)))
+        while not reading.done():
+            await asyncio.sleep(0.02)
+            await small_page(replace(trial, server=server, nonce=new_nonce()))
+    await trial.call("crawl_job", job_id=trial.nonce, delete=True)

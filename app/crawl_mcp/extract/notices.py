@@ -13,11 +13,14 @@ from crawl_mcp.extract.notice_phrases import Headline, headline_notice, is_crash
 from crawl_mcp.extract.page_text import PageText, enclosing, is_boilerplate, is_hidden, text_under
 from crawl_mcp.models import Notice
 
+# With more text than this, an ambiguous headline may be the name of what the text is about.
+_HEADLINE_ONLY_CHARS = 100
 # With this little text, one statement of the error is enough.
 _BARE_CHARS = 200
 # With this much, it takes a heading and a sentence, as on an error page that goes on to suggest other pages.
 _WORDY_CHARS = 700
 _LONGEST_TEASER_CHARS = 350
+_POST_CHARS = 400
 _OPENING_PIECES = 8
 
 _SITE_LAYOUT = "nav, article, footer, [role=navigation], meta[property^='og:']"
@@ -47,17 +50,21 @@ def read_notice(tree: LexborHTMLParser, url: str, text: PageText) -> Notice | No
         return "consent"
     if text.prose_chars >= _WORDY_CHARS and not any(map(headline_notice, headlines)):
         return None
-    shown = _shown_text(tree, tree.body)
-    notice = _stated_error(tree.body, title, headlines, shown)
-    has_text = text.unlinked_chars >= _BARE_CHARS / 2
-    return None if not notice or (has_text and _is_about_the_error(tree, shown)) else notice
-
-
-def _shown_text(tree: LexborHTMLParser, body: LexborNode) -> PageText:
-    """The visible text of the main element, or of the body if the page's heading is not in one."""
     main = tree.css_first("main, [role=main]")
-    root = main if main and main.css_first("h1") else body
-    return text_under(root, lambda node: is_boilerplate(node) or is_hidden(node))
+    content = main if main and main.css_first("h1") else tree.body
+    # Links are left out, because one may lead to a post that is named after an error.
+    shown = text_under(content, lambda node: node.tag == "a" or is_boilerplate(node) or is_hidden(node))
+    if not (notice := _stated_error(tree.body, title, headlines, shown)):
+        return None
+    if notice.is_ambiguous and (
+        shown.unlinked_chars >= _HEADLINE_ONLY_CHARS or text.link_chars >= _BARE_CHARS
+    ):
+        return None
+    return (
+        None
+        if text.unlinked_chars >= _HEADLINE_ONLY_CHARS and _is_about_the_error(tree, shown)
+        else notice.notice
+    )
 
 
 def _main_headings(tree: LexborHTMLParser, text: PageText) -> list[LexborNode]:
@@ -65,7 +72,8 @@ def _main_headings(tree: LexborHTMLParser, text: PageText) -> list[LexborNode]:
     headings = tree.tags("h1")[:3]
     if not headings and text.prose_chars < _WORDY_CHARS:
         headings = tree.css("h2, h3")[:1]
-    return [each for each in headings if not any(map(is_hidden, (each, *enclosing(each))))]
+    unlinked = (each for each in headings if not each.css_first("a[href]:not([href^='#'])"))
+    return [each for each in unlinked if not any(map(is_hidden, (each, *enclosing(each))))]
 
 
 def _is_crash_dump(tree: LexborHTMLParser, text: PageText) -> bool:
@@ -73,28 +81,34 @@ def _is_crash_dump(tree: LexborHTMLParser, text: PageText) -> bool:
     return is_crash_dump(" ".join(text.pieces[:_OPENING_PIECES])[:1000]) and not tree.css_first(_SITE_LAYOUT)
 
 
-def _stated_error(body: LexborNode, title: str, headlines: list[str], shown: PageText) -> Notice | None:
+def _stated_error(body: LexborNode, title: str, headlines: list[str], shown: PageText) -> Headline | None:
+    """The more a page says, the more clearly it has to state the error."""
     opening = _opening(shown.pieces, headlines)
-    sentence = next(filter(None, map(sentence_notice, _from_each_piece(opening))), None)
-    in_headings = [found for found in map(headline_notice, headlines) if found]
+    in_sentence = _told_error(opening)
+    in_heading = _clearest(headlines)
     in_title = headline_notice(title)
     # WordPress marks its 404 template, in any language.
     if "error404" in body.attrs.sget("class").split():
         in_title = Headline("not_found", is_ambiguous=False)
 
     if shown.unlinked_chars < _BARE_CHARS:
-        in_opening = (found for found in map(headline_notice, opening) if found and not found.is_ambiguous)
-        found = next(iter(in_headings), None) or in_title or next(in_opening, None)
-        return found.notice if found and (not found.is_ambiguous or _is_only_headline(shown)) else sentence
+        in_text = {found for found in map(headline_notice, opening) if found and not found.is_ambiguous}
+        # Several different errors are a list of them.
+        in_only_text = in_text.pop() if len(in_text) == 1 else None
+        stated = [found for found in (in_heading, in_title, in_sentence, in_only_text) if found]
+        return min(stated, key=lambda found: found.is_ambiguous, default=None)
     if shown.prose_chars < _WORDY_CHARS:
-        is_stated_twice = (
-            in_headings and in_title and not (in_title.is_ambiguous and in_headings[0].is_ambiguous)
-        )
-        if is_stated_twice or (sentence and (in_headings or in_title)):
-            return sentence or in_headings[0].notice
-        return next((notice for notice, is_ambiguous in in_headings if not is_ambiguous), None)
+        if in_sentence and (in_heading or in_title):
+            return in_sentence
+        return in_title if in_heading and in_heading.is_ambiguous else in_heading
     has_paragraphs = any(len(paragraph.text()) > _LONGEST_TEASER_CHARS for paragraph in body.css("p"))
-    return sentence if in_headings and not has_paragraphs else None
+    return in_sentence if in_heading and not has_paragraphs else None
+
+
+def _clearest(headlines: list[str]) -> Headline | None:
+    return min(
+        filter(None, map(headline_notice, headlines)), key=lambda found: found.is_ambiguous, default=None
+    )
 
 
 def _opening(pieces: list[str], headlines: list[str]) -> list[str]:
@@ -104,25 +118,22 @@ def _opening(pieces: list[str], headlines: list[str]) -> list[str]:
     return pieces[start : start + _OPENING_PIECES]
 
 
-def _from_each_piece(pieces: list[str]) -> list[str]:
-    """Inline markup splits a sentence into pieces, so each piece is joined with the two after it."""
-    return [" ".join(pieces[start : start + 3]) for start in range(len(pieces))]
-
-
-def _is_only_headline(shown: PageText) -> bool:
-    """Whether the page has nothing that its ambiguous headline could be the name of."""
-    return shown.unlinked_chars < _BARE_CHARS / 2 and shown.link_chars < _BARE_CHARS
+def _told_error(pieces: list[str]) -> Headline | None:
+    # Inline markup splits a sentence into pieces, so each piece is joined with the two after it.
+    sentences = (" ".join(pieces[start : start + 3]) for start in range(len(pieces)))
+    notice = next(filter(None, map(sentence_notice, sentences)), None)
+    return Headline(notice, is_ambiguous=False) if notice else None
 
 
 def _is_about_the_error(tree: LexborHTMLParser, shown: PageText) -> bool:
     if tree.css_first(_CONTENT_MARKUP) or _EXPLAINS.search(" ".join(shown.pieces)):
         return True
-    # A dated page is a post that is named after the error, unless it also tells the visitor of one.
-    if tree.css_first(_DATE_IN_CONTENT) and not any(map(sentence_notice, _from_each_piece(shown.pieces))):
+    if any(_CONTENT_TYPE.search(script.text()) for script in tree.css("script[type*='ld+json']")):
         return True
-    if any(_CONTENT_TYPE.search(script.text()) for script in tree.css("script[type*=ld\\+json]")):
+    if shown.unlinked_chars >= _BARE_CHARS and tree.css_first("main pre, article pre, article code"):
         return True
-    return (
-        shown.unlinked_chars >= _BARE_CHARS
-        and tree.css_first("main pre, article pre, article code") is not None
+    # A post may be named after an error, but it does not go on to tell the visitor of one.
+    is_post = tree.css_first(_DATE_IN_CONTENT) or (
+        shown.prose_chars >= _POST_CHARS and tree.css_first("article")
     )
+    return bool(is_post) and not _told_error(shown.pieces)

@@ -71,7 +71,10 @@ class StoredPage:
     @property
     def page(self) -> Page:
         facts = (self.final_url, self.status, self.content_type, self.method, self.fallback_reason)
-        return Page("", *facts, document=self.document, cached=True, fingerprint=self.fingerprint)
+        may_keep = not self.policy.paging_only
+        return Page(
+            "", *facts, document=self.document, cached=True, fingerprint=self.fingerprint, may_keep=may_keep
+        )
 
     @property
     def is_plain(self) -> bool:

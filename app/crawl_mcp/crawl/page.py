@@ -104,7 +104,7 @@ class PageReader:
         # Storing a rendering again would make it look newer than it is.
         if not (loaded.page.cached and reusable and not reusable.is_plain):
             await self._cache.put(request, loaded.page, loaded.policy)
-        return loaded.page
+        return replace(loaded.page, may_keep=not loaded.policy.paging_only)
 
 
 def build_page_reader(

@@ -20,7 +20,8 @@ from tests.answer.test_paging import TEXTS
 FILLER = "Some more words go here to take up room. "
 BREAKS = ("\n\n", "\n", ", ")
 OPTIONS = "# oar\n\n## Options\n\n" + "".join(
-    f"**-{n}**{BREAKS[n % 3]}**--mode{n}**\n\nRows the boat{n}. {FILLER * (n % 9)}\n\n{FILLER * 20}\n\nBeware of reef{n}.\n\n"
+    f"**-{n}**{BREAKS[n % 3]}**--mode{n}**\n\nRows the boat{n}. {FILLER * (n % 9)}\n\n"
+    f"{FILLER * 20}\n\nBeware of reef{n}.\n\n"
     for n in range(30)
 )
 

@@ -56,8 +56,8 @@ def split_blocks(markdown: str) -> list[Block]:
         if kind == "heading" and (title := _title(data[start:end][:2000].decode(errors="ignore"))):
             level = int(tag["Heading"]["level"][1])
         elif kind in ("list", "table"):
-            parts = tuple(offsets.of_line(part) for _, part, _ in children[kind == "table" :])
-        elif kind == "paragraph" and _is_all_bold(data, start, end, children):
+            parts = tuple(offsets.of_line(part) for part in children[kind == "table" :])
+        elif kind == "paragraph" and _is_all_bold(data[start:end]):
             kind = "bold"
         starts.append(at)
         details.append((kind, level, title, parts))
@@ -101,15 +101,13 @@ def plain_text(markdown: str) -> str:
 
 without_link_targets = plain_text
 
-_Child = tuple[Any, int, int]
 
-
-def _top_level(markdown: str) -> Iterator[tuple[Any, int, int, list[_Child]]]:
-    """Each top-level block's tag and range of bytes, with those of the elements directly inside it."""
+def _top_level(markdown: str) -> Iterator[tuple[Any, int, int, list[int]]]:
+    """Each top-level block's tag and range of bytes, and where the elements directly inside it start."""
     has_front_matter = markdown.startswith(("---\n", "---\r\n"))
     options = _OPTIONS | Options.ENABLE_YAML_STYLE_METADATA_BLOCKS if has_front_matter else _OPTIONS
     depth = 0
-    children: list[_Child] = []
+    children: list[int] = []
     tag = None
     event: Any
     for event, span in events_with_range(markdown, options=options):
@@ -117,7 +115,7 @@ def _top_level(markdown: str) -> Iterator[tuple[Any, int, int, list[_Child]]]:
             if depth == 0:
                 tag, children = event["Start"], []
             elif depth == 1:
-                children.append((event["Start"], span["start"], span["end"]))
+                children.append(span["start"])
             depth += 1
         elif "End" in event:
             depth -= 1
@@ -131,12 +129,11 @@ def _name(tag: Any) -> str:
     return tag if isinstance(tag, str) else str(next(iter(tag)))
 
 
-def _is_all_bold(data: bytes, start: int, end: int, children: list[_Child]) -> bool:
+def _is_all_bold(paragraph: bytes) -> bool:
     """Several terms that share a definition may stand on several lines."""
-    if not children or any(tag != "Strong" for tag, _, _ in children):
-        return False
-    edges = [start, *(edge for _, first, last in children for edge in (first, last)), end]
-    return not any(data[at:to].strip(b" \r\n,") for at, to in zip(edges[::2], edges[1::2], strict=True))
+    return paragraph.startswith(b"**") and all(
+        line.rstrip().endswith(b"**") for line in paragraph.splitlines()
+    )
 
 
 def _title(heading: str) -> str:

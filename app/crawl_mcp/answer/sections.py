@@ -11,7 +11,8 @@ from crawl_mcp.answer.breaks import break_before
 PASSAGE_CHARS = 600
 _MAX_TERM_CHARS = 200
 _MAX_TERM_LINES = 8
-_OPTION = re.compile(r"[*`\\]*--?[^\s*-]")
+# A command's option, or its positional <argument>.
+_OPTION = re.compile(r"[*`\\]*--?[^\s*-]|\*\*[*`\\]*<")
 _ENDPOINT = re.compile(r"[*`]*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[*`]* +[*`]*(?:/|https?://)\S*$")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})[^\n]{0,40}\n")
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")

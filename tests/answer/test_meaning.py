@@ -5,6 +5,7 @@ from contextlib import aclosing
 import pytest
 
 from crawl_mcp.answer.budget import text_bytes
+from crawl_mcp.answer.candidates import KnownSimilarity
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.presenter import Presenter
 from crawl_mcp.answer.ranker import Ranker
@@ -109,3 +110,12 @@ async def test_a_result_says_when_the_model_is_missing_but_not_when_it_is_off(wo
             )
         assert entry["markdown"].startswith("## Accounts")
         assert ("words only" in entry.get("note", "")) == noted
+
+
+async def test_an_indexs_similarities_decide_in_place_of_new_ones(presenter):
+    known = [
+        [KnownSimilarity(page.document.markdown.index("\n\n") + 2, len(page.document.markdown), similarity)]
+        for page, similarity in zip(SITE, (0.8, 0, 0, 0), strict=True)
+    ]
+    shown = await presenter.present(SITE, View(query="erase a folder", one_site=True), known=known)
+    assert [entry["url"] for entry in shown.results] == [SITE[0].url]

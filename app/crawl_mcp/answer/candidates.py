@@ -1,7 +1,9 @@
 """The passages worth a closer look for a query, chosen in a worker and ready to be shown."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from crawl_mcp.answer.blocks import Block
 from crawl_mcp.answer.duplicates import without_duplicates
@@ -19,6 +21,20 @@ from crawl_mcp.models import Page
 _SPARE = 3
 _LEAST_CANDIDATES = 200
 _MEANING_CHARS = 400
+# A passage's score is its similarity, plus this much for being the best by words.
+WORDS_WEIGHT = 0.25
+
+
+class KnownSimilarity(NamedTuple):
+    """How close a passage is to the query, by a vector that an index keeps."""
+
+    start: int
+    end: int
+    similarity: float
+
+
+Known = Sequence[Sequence[KnownSimilarity]]
+"""For each of the first pages, in the order of its text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +51,7 @@ class Candidate:
     words: float  # its score by words
     coverage: float
     link_share: float
+    similarity: float | None = None  # if it is known without embedding
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +63,7 @@ class Shortlist:
     headings: dict[int, list[Block]] = field(default_factory=dict)  # for the outline of a page with no answer
 
 
-def find_candidates(pages: Sequence[Page], view: View) -> Shortlist:
+def find_candidates(pages: Sequence[Page], view: View, known: Known = ()) -> Shortlist:
     assert view.query
     numbers = [number for number, page in enumerate(pages) if page.document]
     entries = new_entries([pages[number] for number in numbers])
@@ -55,6 +72,10 @@ def find_candidates(pages: Sequence[Page], view: View) -> Shortlist:
     sizes = view.passage_sizes(len(entries))
     split = [split_page(entry.page, sizes, entry.blocks, entry.skip) for entry in entries]
     ranking = rank_by_words(split, view.query)
+
+    indexed = [known[number] if number < len(known) else () for number in numbers]
+    if any(indexed) and ranking.hits:
+        _sort_by_blend(ranking.hits, indexed)
 
     room = _SPARE * (view.site_bytes if view.one_site else view.page_chars(len(entries)) * len(entries))
     hits: Iterable[Hit]
@@ -71,7 +92,9 @@ def find_candidates(pages: Sequence[Page], view: View) -> Shortlist:
         if hit.page not in citations:
             citations[hit.page] = _citations(entries[hit.page])
         title = split[hit.page].title if view.one_site else ""
-        candidates.append(_candidate(hit, numbers[hit.page], title, citations[hit.page]))
+        candidates.append(
+            _candidate(hit, numbers[hit.page], title, citations[hit.page], _known_at(hit, indexed))
+        )
         room -= len(hit.found.text)
     languages = {number: page.language for number, page in zip(numbers, split, strict=True)}
     outlined = () if view.one_site else zip(numbers, entries, strict=True)
@@ -87,13 +110,35 @@ def meaning_of(found: PassageText, title: str = "") -> str:
     return " ".join(": ".join(parts).split())
 
 
+def _known_at(hit: Hit, known: Known) -> KnownSimilarity | None:
+    """The indexed passage in which this one starts. The two differ if `max_chars` changed their size."""
+    own, start = known[hit.page], hit.found.passage.start
+    at = bisect_right(own, start, key=lambda each: each.start) - 1
+    return own[at] if at >= 0 and start < own[at].end else None
+
+
+def _sort_by_blend(hits: list[Hit], known: Known) -> None:
+    """So that a passage which matches in meaning alone becomes a candidate."""
+    best_words = hits[0].score or 1
+    best_similarity = max(each.similarity for own in known for each in own)
+
+    def blend(hit: Hit) -> float:
+        share, indexed = hit.score / best_words, _known_at(hit, known)
+        return WORDS_WEIGHT * share + (indexed.similarity if indexed else share * best_similarity)
+
+    hits.sort(key=blend, reverse=True)
+
+
 def _citations(entry: Entry) -> Citations:
     assert entry.page.document
     return Citations(entry.page.final_url or entry.page.url, entry.page.document, entry.blocks)
 
 
-def _candidate(hit: Hit, page: int, title: str, citations: Citations) -> Candidate:
+def _candidate(
+    hit: Hit, page: int, title: str, citations: Citations, known: KnownSimilarity | None
+) -> Candidate:
     found, section = hit.found, hit.found.section
+    is_same = known and (known.start, known.end) == (found.passage.start, found.passage.end)
     return Candidate(
         page=page,
         passage=found.passage,
@@ -107,4 +152,5 @@ def _candidate(hit: Hit, page: int, title: str, citations: Citations) -> Candida
         words=hit.score,
         coverage=hit.coverage,
         link_share=found.link_share,
+        similarity=known.similarity if known and is_same else None,
     )

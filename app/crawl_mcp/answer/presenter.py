@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cachetools import TTLCache
 
 from crawl_mcp.answer.blocks import Block, split_blocks
+from crawl_mcp.answer.candidates import Known
 from crawl_mcp.answer.excerpts import Shown, show_passages
 from crawl_mcp.answer.page_object import Json, site_object
 from crawl_mcp.answer.paging import show_text
@@ -25,7 +26,9 @@ class Presenter:
         # The blocks of the long pages being read piece by piece, so that a piece costs only its own length.
         self._paged: TTLCache[str, list[Block]] = TTLCache(maxsize=2, ttl=120)
 
-    async def present(self, pages: Sequence[Page], view: View, extras: Sequence[Json] = ()) -> Shown:
+    async def present(
+        self, pages: Sequence[Page], view: View, extras: Sequence[Json] = (), known: Known = ()
+    ) -> Shown:
         """Page objects that together fit the view's budget. `extras` are keys to add to each.
 
         There is one for each page, except for a query on one site: then there is one for each page that
@@ -34,7 +37,7 @@ class Presenter:
         pages = [page.without_links() for page in pages]
         if not view.query:
             return Shown(await self._text(pages, view, extras))
-        shortlist, similarities, caveat = await self._ranker.rank_passages(pages, view)
+        shortlist, similarities, caveat = await self._ranker.rank_passages(pages, view, known)
         if len(shortlist.candidates) > _INLINE_CANDIDATES:
             # Fitting thousands of passages would hold up the event loop.
             return await self._workers.run(

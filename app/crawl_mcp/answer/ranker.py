@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crawl_mcp.answer.candidates import Shortlist, find_candidates
+from crawl_mcp.answer.candidates import Known, Shortlist, find_candidates
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.language import detect_language
 from crawl_mcp.answer.ranking import bm25, idf, texts_holding
@@ -33,19 +33,22 @@ class Ranker:
         self.embedder = embedder
 
     async def rank_passages(
-        self, pages: Sequence[Page], view: View
+        self, pages: Sequence[Page], view: View, known: Known = ()
     ) -> tuple[Shortlist, dict[int, float], str]:
         """The candidates, the similarity of those that were embedded, and a note if the model is missing."""
         assert view.query
         self.embedder.warm_up()
-        shortlist = await self._workers.run(find_candidates, pages, view)
+        shortlist = await self._workers.run(find_candidates, pages, view, known)
+        indexed = {
+            at: each.similarity for at, each in enumerate(shortlist.candidates) if each.similarity is not None
+        }
         texts = to_embed(shortlist, self.embedder.understands)
         if not texts or not self.embedder.understands(detect_language(view.query)):
-            return shortlist, {}, ""
+            return shortlist, indexed, ""
         closeness = await self.embedder.similarities(view.query, list(texts.values()))
         if closeness is None:
             return shortlist, {}, _WORDS_ONLY
-        return shortlist, dict(zip(texts, closeness, strict=True)), ""
+        return shortlist, indexed | dict(zip(texts, closeness, strict=True)), ""
 
     async def rank_texts(
         self, query: str, texts: Sequence[str], language: str = "", most_embedded: int = _EMBEDDED_TEXTS

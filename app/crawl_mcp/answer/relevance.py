@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from crawl_mcp.answer.candidates import Candidate, Shortlist
+from crawl_mcp.answer.candidates import WORDS_WEIGHT, Candidate, Shortlist
 from crawl_mcp.answer.passages import LINK_PENALTY
 
 # The model reads about 50 bytes of text a millisecond, so this bounds what meaning adds to a call.
 _EMBEDDED_BYTES = 11_000
 # After the best few by words, only a passage's first sentence or so is embedded, so that many more can be.
 _EMBEDDED_WHOLE, _OPENING_CHARS = 8, 160
-_WORDS_WEIGHT = 0.25
 # A passage is noise if it gets less than this part of the way from a typical score to the best.
 _RELEVANT = 0.25
 _TYPICAL_RANK = 60
@@ -56,8 +55,10 @@ def to_embed(shortlist: Shortlist, understands: Callable[[str], bool]) -> dict[i
     texts, room = {}, _EMBEDDED_BYTES
     for position, candidate in enumerate(shortlist.candidates):
         if room > 0 and understands(shortlist.languages[candidate.page]):
-            texts[position] = candidate.meaning[: None if len(texts) < _EMBEDDED_WHOLE else _OPENING_CHARS]
-            room -= len(texts[position].encode())
+            text = candidate.meaning[: None if position < _EMBEDDED_WHOLE else _OPENING_CHARS]
+            if candidate.similarity is None:
+                texts[position] = text
+            room -= len(text.encode())
     return texts
 
 
@@ -99,7 +100,7 @@ def _blend(candidates: Sequence[tuple[Candidate, float | None]], shortlist: Shor
             meaning = words * known[-1] if known else 0
         meaning = max(meaning, 0) * (1 - LINK_PENALTY * candidate.link_share**2)
         meaning += _DEFINITION_BONUS * bool(meaning and candidate.lead == candidate.passage)
-        scored.append(Scored(candidate, _WORDS_WEIGHT * words + meaning, similarity, readable))
+        scored.append(Scored(candidate, WORDS_WEIGHT * words + meaning, similarity, readable))
     return sorted(scored, key=lambda each: -each.score)
 
 

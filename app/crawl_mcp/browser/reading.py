@@ -151,6 +151,6 @@ async def read_page(tab: Tab, settler: Settler, timing: Timing, rows_missing: st
             taken = await snapshot(tab, min(FRAME_TIMEOUT_S, timing.reading_s / 2))
             if missing := settler.missing_content():
                 return replace(taken.response, incomplete=missing.sentence, unfinished=missing.is_essential)
-            return replace(taken.response, incomplete=rows_missing if taken.rows_missing else None)
+            return replace(taken.response, incomplete=rows_missing) if taken.rows_missing else taken.response
         await wait_at_most(timing.waiting_s, tab, settler.settle())
     raise failures.page_unreadable()

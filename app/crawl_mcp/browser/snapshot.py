@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from playwright.async_api import Error, Frame
+from playwright.async_api import Response as BrowserResponse
 
 from crawl_mcp.browser.failures import still_arriving
 from crawl_mcp.browser.page_scripts import EXPORTS
 from crawl_mcp.browser.tab import DocumentGoneError, Tab
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import Response
+from crawl_mcp.net.truncation import CUT_OFF, is_cut_off
 
 MAX_HTML_BYTES = 25_000_000
 MAX_FRAMES = 30
@@ -42,7 +44,18 @@ async def snapshot(tab: Tab, frame_timeout_s: float) -> Snapshot:
     headers = {name: value for name, value in answer.headers.items() if name not in _STALE_HEADERS}
     headers["content-type"] = "text/html; charset=utf-8"
     url = tab.page.url if tab.page.url.startswith("http") and not tab.bodiless else answer.url
-    return Snapshot(Response(url, answer.status, headers, body), flattener.rows_missing)
+    incomplete = CUT_OFF if not tab.bodiless and await _was_cut_off(answer) else None
+    return Snapshot(Response(url, answer.status, headers, body, incomplete), flattener.rows_missing)
+
+
+async def _was_cut_off(answer: BrowserResponse) -> bool:
+    """The parser closes whatever a page leaves open, so only the bytes as sent can tell."""
+    if "content-length" in answer.headers or "content-encoding" in answer.headers:
+        return False
+    with suppress(Error, TimeoutError):
+        sent = await asyncio.wait_for(answer.body(), FRAME_TIMEOUT_S)
+        return is_cut_off(Response(answer.url, answer.status, answer.headers, sent))
+    return False
 
 
 class _Flattener:

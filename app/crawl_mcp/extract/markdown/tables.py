@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from crawl_mcp.extract.markdown.converter import CONVERTER
 from crawl_mcp.extract.markdown.flow import ANCHOR
+from crawl_mcp.extract.spans import MAX_SLOTS_PER_CELL, place_cells
 
 _MAX_DATA_CELL_CHARS = 600
 _MAX_REPEATED_CHARS = 200
-_MAX_SLOTS_PER_CELL = 12
 _MAX_HEADER_ROWS = 4
 _LINE_MARKUP = re.compile(r"^(?:#{1,6} |\\(?=[#>|+=_:-]))")
 _LABEL = re.compile(r"[^\d\[\n]{1,40}")
@@ -34,7 +35,7 @@ class Table:
         if self._is_layout(rows):
             return [block for row in rows for block in _unwrapped(row)]
         header_rows = _count_header_rows(rows)
-        grid = _grid(self.rows, with_spans=True) or _grid(self.rows, with_spans=False)
+        grid = _grid(self.rows)
         return [_written([line for line in grid if any(line)], header_rows)]
 
     def _is_layout(self, rows: list[list[Cell]]) -> bool:
@@ -78,36 +79,21 @@ def _count_header_rows(rows: list[list[Cell]]) -> int:
     return count or int(is_labels or all(map(_BOLD.fullmatch, first)))
 
 
-def _grid(rows: list[list[Cell]], *, with_spans: bool) -> list[list[str]]:
-    """Each cell in its column. Empty if the spans would make the table far larger than its source."""
-    room = 1000 + _MAX_SLOTS_PER_CELL * sum(map(len, rows))
-    grid: list[list[str]] = []
-    hanging: dict[int, tuple[str, int]] = {}  # by column: the text, and the last row that it covers
-    for number, row in enumerate(rows):
-        line: list[str] = []
-        for cell in row:
-            while (above := hanging.get(len(line))) and above[1] >= number:
-                line.append(above[0])
-            text = _cell_text(cell)
-            if not with_spans or cell.columns == cell.rows == 1:
-                line.append(text)
+def _grid(rows: list[list[Cell]]) -> list[list[str]]:
+    """Each cell's text in its column, and a copy in those other slots of its span where that helps a reader."""
+    grid = []
+    copies: dict[int, tuple[str, str]] = {}  # by a cell's id: the text below it, and the text beside it
+    for row, slots in zip(rows, place_cells(rows), strict=True):
+        line = []
+        for left, cell in pairwise([None, *slots]):
+            if cell is None or id(cell) in copies:
+                line.append(copies[id(cell)][cell is left] if cell else "")
                 continue
-            if len(line) + cell.columns > room:
-                return []
-            copy = text.replace(ANCHOR, "") if len(text) <= _MAX_REPEATED_CHARS else ""
-            # A heading applies to each column under it. A banner across the table is said once.
-            beside = copy if cell.is_header and len(row) > 1 else ""
-            for offset in range(cell.columns):
-                if cell.rows > 1:
-                    hanging[len(line)] = (beside if offset else copy, number + cell.rows - 1)
-                line.append(beside if offset else text)
-        if hanging:
-            hanging = {column: above for column, above in hanging.items() if above[1] >= number}
-            line += [
-                hanging.get(column, ("", 0))[0] for column in range(len(line), max(hanging, default=-1) + 1)
-            ]
-        if (room := room - len(line)) < 0:
-            return []
+            line.append(text := _cell_text(cell))
+            if cell.columns > 1 or cell.rows > 1:
+                copy = text.replace(ANCHOR, "") if len(text) <= _MAX_REPEATED_CHARS else ""
+                # A heading applies to each column under it. A banner across the table is said once.
+                copies[id(cell)] = copy, copy if cell.is_header and len(row) > 1 else ""
         grid.append(line if any(cell.blocks for cell in row) else [])
     return grid
 
@@ -128,7 +114,7 @@ def _written(grid: list[list[str]], header_rows: int) -> str:
     used = sorted({column for line in grid for column, text in enumerate(line) if text})
     header = [_merged([line[column] for line in grid[:header_rows] if column < len(line)]) for column in used]
     # GFM fills short rows itself, so padding is left out where it would outweigh the table.
-    is_padded = len(used) * len(grid) <= _MAX_SLOTS_PER_CELL * sum(map(len, grid))
+    is_padded = len(used) * len(grid) <= MAX_SLOTS_PER_CELL * sum(map(len, grid))
     lines = [_row(header), "|" + "---|" * len(used)]
     for line in grid[header_rows:]:
         columns = used if is_padded else used[: bisect_left(used, len(line))]

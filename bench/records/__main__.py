@@ -14,7 +14,7 @@ products = commands.add_parser("products", help="F1 of price, sku and availabili
 products.add_argument("clone", type=Path, help="a clone of scrapinghub/product-extraction-benchmark")
 products.add_argument("--part", choices=["all", "tuning", "held-out"], default="all")
 products.add_argument("--errors", action="store_true", help="list each wrong field")
-for name, summary in (("items", "print the items of 30 listing pages"), ("speed", "CPU time of each kind")):
+for name, summary in (("items", "print the items of 47 listing pages"), ("speed", "CPU time of each kind")):
     commands.add_parser(name, help=summary).add_argument("corpus", type=Path, help="a folder that holds wcxb")
 apps = commands.add_parser("apps", help="Django's admin, Gitea and ag-grid; needs Django installed")
 apps.add_argument("gitea", help="the gitea program")

@@ -14,7 +14,7 @@ from typing import Any
 import aiohttp
 
 from bench.speed.processes import spawn
-from bench.speed.servers import OUR_COMMAND, Server, _accepts, our_settings, over_stdio
+from bench.speed.servers import OUR_COMMAND, Server, our_settings, over_stdio
 from bench.speed.text import require
 from tests.support.site import html, serve_site
 
@@ -112,10 +112,19 @@ async def _extract(server: Server, name: str, **arguments: object) -> Any:
 async def _serving(name: str, command: Sequence[str], port: int) -> AsyncIterator[str]:
     async with spawn(name, command, {}) as process:
         async with asyncio.timeout(90):
-            while not _accepts(port):
+            while not await _is_listening(port):
                 require(process.returncode is None, f"{name} did not start.")
                 await asyncio.sleep(0.1)
         yield f"http://127.0.0.1:{port}"
+
+
+async def _is_listening(port: int) -> bool:
+    try:
+        _, writer = await asyncio.open_connection("127.0.0.1", port)
+    except OSError:
+        return False
+    writer.close()
+    return True
 
 
 def _free_port() -> int:

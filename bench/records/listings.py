@@ -13,15 +13,14 @@ from crawl_mcp.extract.pagination import next_page_url
 from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.models import ExtractOptions
 
-SAMPLE = 30
 KINDS = ("items", "table", "product", "metadata", "auto")
 
 
 def held_out_listings(corpus: Path) -> list[LabelledPage]:
-    """One page from each of 30 sites. A third of the sites, by a hash of their names, was kept from tuning."""
+    """One page from each of a third of the sites, chosen by a hash of their names."""
     pages = [page for page in read_corpus(corpus) if page.kind in ("listing", "collection") and page.text]
     by_site = {page.site: page for page in pages if zlib.crc32(page.site.encode()) % 3 == 0}
-    return sorted(by_site.values(), key=lambda page: zlib.crc32(page.path.name.encode()))[:SAMPLE]
+    return sorted(by_site.values(), key=lambda page: zlib.crc32(page.path.name.encode()))
 
 
 def show_listings(corpus: Path) -> None:

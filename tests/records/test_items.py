@@ -35,6 +35,15 @@ def test_the_list_is_found_among_menus_whatever_its_markup(shape, count, per_row
     ]
 
 
+def test_an_index_gives_its_entries_and_not_its_letters():
+    groups = (
+        f"<div class=group><h3>{letter}</h3><ul>"
+        f"{''.join(f'<li><a href=/{letter}{n}>{letter} light {n}</a>' for n in range(6))}"
+        for letter in "ABCDEFG"
+    )
+    assert len(rows("</ul></div>".join(groups))) == 42
+
+
 def test_an_item_may_take_two_rows():
     item = (
         "<tr class=story><td>{n}.<td><a href=https://other.example/{n}>The keeper's story {n}</a>"

@@ -120,6 +120,8 @@ def test_what_is_plainly_shown_overrules_stale_data():
         ("<p hidden>Out of stock</p><button>Add to cart</button>", "InStock"),
         ("<ul class=sizes><li>S <span>Sold out</span><li>M</ul><button>Add to bag</button>", "InStock"),
         ("<p>Tell me when it is back in stock</p>", None),
+        ("<button class=btn-primary>Ongeza kikapuni</button>", "InStock"),
+        ("<button class=btn-primary>Notify me</button>", None),
         ("<button disabled>Add to cart</button>", None),
     ],
 )

@@ -45,6 +45,8 @@ class Element:
     link: str  # the first one inside it
     traits: int  # what it holds, as bits such as IMAGE and PRICE
     shape: int  # one bit for each kind of element inside it
+    headings: int
+    listed_links: int  # links that are a list's entries
     chars: int = 0
     weight: float = 1.0  # lower in menus, margins and carousels
     kind: str = ""
@@ -99,6 +101,8 @@ def _measure(body: LexborNode) -> list[Element]:
                 link="" if href.startswith(("#", "javascript:")) and href[1:2] != "/" else href,
                 traits=_TAG_TRAITS.get(tag, 0) | (DATE if get("datetime") else 0),
                 shape=shape,
+                headings=tag in HEADINGS,
+                listed_links=bool(href and parent and parent.tag == "li"),
             )
             if parent:
                 parent.children.append(element)
@@ -106,6 +110,8 @@ def _measure(body: LexborNode) -> list[Element]:
     for element in reversed(elements):
         if parent := element.parent:
             parent.chars += element.chars
+            parent.headings += element.headings
+            parent.listed_links += element.listed_links
             parent.traits |= element.traits
             parent.shape |= element.shape
             parent.link = element.link if element.link and parent.tag != "a" else parent.link

@@ -29,6 +29,7 @@ class HtmlRecords:
     def __init__(self, tree: LexborHTMLParser, url: str, base: str, title: str) -> None:
         self._tree, self._url, self._base, self._title = tree, url, base, title
         self.missing_rows: str | None = None  # a sentence, if a grid has more rows than it shows
+        self.is_doubtful = False  # a browser may show a better list
 
     def read(self, options: RecordOptions) -> Records:
         if options.selector:
@@ -92,6 +93,7 @@ class HtmlRecords:
     def _item_records(self, found: ItemList | None, fields: Sequence[tuple[str, str]]) -> Records:
         if found is None:
             return Records("items")
+        self.is_doubtful = found.is_slight
         rows = (
             field_records(found.items, fields, self._base)
             if fields

@@ -27,6 +27,9 @@ _TITLE_NAME = re.compile(
 _NOT_TITLE_NAME = re.compile(
     r"author|user|byline|avatar|brand|vendor|categor|badge|label|price|rating|review|(?<![a-z])tag"
 )
+_CALL_TO_ACTION = re.compile(
+    r"(?:shop|buy|read|learn|see|view|know) (?:now|more|all|details)\W*", re.IGNORECASE
+)
 _POST_NAME = re.compile(r"post|message|comment|answer|reply")
 _PERMALINK = re.compile(r"(?:#[a-z_-]*|/(?:posts?|comments?|a)[/-])\d+(?:/\d*)?$", re.IGNORECASE)
 _PROFILE = re.compile(
@@ -68,7 +71,8 @@ def item_records(items: Sequence[Item], url: str, base: str) -> list[Record]:
         own_links = Counter(_hrefs(item))
         title = max(candidates, key=lambda each: _title_score(each, texts, hrefs, own_links), default=None)
         lines = [line for part in item for line in text_lines(part)]
-        name = title.text if title else _shortened(lines[0]) if lines else ""
+        is_generic = title and texts[title.text] > 2 and not title.is_named
+        name = title.text if title and not (is_generic and lines) else _first_phrase(lines)
         unique = [href for href in own_links if hrefs[href] == 1]
         is_headline = (
             title is not None and title.href in unique and title.is_named and not _PROFILE.search(title.href)
@@ -115,6 +119,9 @@ def _title_candidates(item: Item) -> Iterator[_Title]:
         # A heading may hold labels beside its link.
         link = max(links, key=lambda each: len(each.text().strip()), default=None)
         lines = text_lines(link if link and len(links) > 1 and link.text().strip() else node)
+        # In "owner / project", the last link extends the first and the whole is the title.
+        if len(links) == 2 and attribute(links[1], "href").startswith(attribute(links[0], "href") + "/"):
+            link, lines = links[1], text_lines(node)
         if node.tag == "a" and not lines:
             lines = [" ".join((label_of(node) or attribute(node.css_first("img"), "alt")).split())]
         text = (
@@ -140,7 +147,7 @@ def _title_score(title: _Title, texts: Counter[str], hrefs: Counter[str], own_li
         2 if sum(each.tag == node.tag == "a" for each in islice((node.parent or node).iter(), 8)) > 2 else 0
     )
     score -= 1.5 if node.tag == "a" and _is_in_sentence(node) else 0
-    score -= 3 if texts[title.text] > 2 else 0
+    score -= 3 if texts[title.text] > 2 or _CALL_TO_ACTION.fullmatch(title.text) else 0
     score -= 3 if sum(map(str.isalpha, title.text)) < len(title.text) / 3 else 0
     score -= 1.5 if len(lines := text_lines(node)) > 1 or not lines else 0
     return score
@@ -168,7 +175,9 @@ def _web_address(base: str, reference: str) -> str:
     return url.removesuffix("#") if url.startswith(("http://", "https://")) else ""
 
 
-def _shortened(line: str) -> str:
+def _first_phrase(lines: list[str]) -> str:
+    """For an item with no title. A badge or a number often comes before what it says."""
+    line = next((line for line in lines[:3] if sum(map(str.isalpha, line)) > 8), "".join(lines[:1]))
     return line if len(line) <= _MAX_TITLE_CHARS else line[:100].rsplit(" ", 1)[0] + "…"
 
 

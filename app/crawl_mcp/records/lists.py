@@ -5,6 +5,7 @@ heading, outside the page's menus and margins.
 """
 
 import operator
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from selectolax.lexbor import LexborNode
 from crawl_mcp.extract.markdown.nodes import HEADINGS
 from crawl_mcp.records.groups import (
     DATE,
+    IMAGE,
     LANDMARK,
     MARGIN_WEIGHT,
     PRICE,
@@ -26,8 +28,10 @@ from crawl_mcp.records.groups import (
 
 _FULL_TEXT_CHARS = 250
 _HEADLINE_CHARS = 30
+_POST_NAME = re.compile("comment|message|answer")
+_MAX_HEADINGS = 4
 _MAX_TRAILING = 4
-_MIN_SCORE, _PROMINENT_SCORE = 1.0, 40.0
+_MIN_SCORE, _SURE_SCORE, _PROMINENT_SCORE = 1.0, 20.0, 40.0
 _MAX_RIVALS = 25
 _SAME_DESIGN = 0.6
 
@@ -45,6 +49,11 @@ class ItemList:
     other_lists: list[
         list[LexborNode]
     ]  # the first elements of the items of each large list that was left out
+
+    @property
+    def is_slight(self) -> bool:
+        """It may be only a row of banners, on a page whose real list a script has yet to add."""
+        return self.score < _SURE_SCORE
 
     @property
     def is_prominent(self) -> bool:
@@ -68,6 +77,12 @@ class _Candidate:
         """How many of these items lie within one of the other's."""
         outer = {part for item in other.items for part in item}
         return sum(not outer.isdisjoint(_with_ancestors(item[0])) for item in self.items)
+
+    def is_part_of(self, other: "_Candidate") -> bool:
+        """Whether these items lie within the other's, spread over most of them."""
+        around = {element for item in self.items for element in _with_ancestors(item[0])}
+        holders = sum(not around.isdisjoint(item) for item in other.items)
+        return self.count_inside(other) > 0.8 * len(self.items) and holders > 0.7 * len(other.items)
 
     def overlaps(self, other: "_Candidate") -> bool:
         return bool(self.count_inside(other) or other.count_inside(self))
@@ -94,6 +109,7 @@ def find_list(body: LexborNode, layout: str = "") -> ItemList | None:
             rival.weight >= best.weight
             and best.shape.bit_count() > 4
             and _likeness(rival.shape, best.shape) >= _SAME_DESIGN
+            and rival.chars / len(rival.items) < 3 * best.chars / len(best.items)
         )
         is_large = rival.score > best.score / 2 and len(rival.items) > 4
         if (is_twin or is_large) and not any(map(rival.overlaps, chosen + others)):
@@ -116,7 +132,7 @@ def _best(candidates: list[_Candidate]) -> _Candidate | None:
     for outer in candidates[1:]:
         needed = 0.5 if top.chars < outer.chars / 2 and len(outer.items) > 4 else 0.75
         is_close = outer.score > needed * top.score and len(outer.items) < len(top.items)
-        if is_close and top.count_inside(outer) > 0.8 * len(top.items):
+        if is_close and top.is_part_of(outer):
             return outer
     return top
 
@@ -155,6 +171,13 @@ def _worth(item: _Item, shape: int, has_own_link: bool) -> float:
     marks = (traits & ~LANDMARK).bit_count() + (0.5 if traits & PRICE else 0)
     if first.tag == "p" and not first.link:
         return 0
+    # A block with many headings is a section of the page, which may hold a list of its own.
+    if sum(part.headings for part in item) > _MAX_HEADINGS and not _POST_NAME.search(first.names):
+        return 1
+    # So is a letter of an index, which holds little but links.
+    links = sum(part.listed_links for part in item)
+    if links > 3 and chars < _HEADLINE_CHARS * 1.5 * links and not traits & (IMAGE | PRICE | DATE):
+        return 0.5
     # The posts of a thread are worth more for their length.
     marks += min(chars / (2 * _FULL_TEXT_CHARS), 2) if traits & DATE else 0
     if first.tag in ("p", "span") or (first.tag in HEADINGS and not first.link):

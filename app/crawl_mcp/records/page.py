@@ -65,6 +65,8 @@ def _read_html(html: str, response: Response, options: RecordOptions) -> Documen
     incomplete = reader.missing_rows if records.kind == "table" else None
     if is_stuck and records.rows and records.kind in ("items", "table"):
         incomplete = _SCRIPT_PAGER
+    if reader.is_doubtful and not (options.layout or next_url):
+        signals = replace(signals, unfilled=signals.scripted)
     return Document(
         "",
         title,

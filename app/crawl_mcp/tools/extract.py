@@ -103,7 +103,7 @@ def _continuation(offset: int, count: int) -> Json:
     )
     return {
         "complete": False,
-        "incomplete": f"{cause} Repeat the call with offset={next_offset} for the rest.",
+        "incomplete": f"{cause} Repeat the call with offset={next_offset} for the rest; max_chars=0 fits more.",
         "next_offset": next_offset,
     }
 

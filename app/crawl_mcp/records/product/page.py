@@ -19,13 +19,12 @@ from crawl_mcp.records.product.facts import Facts, any_in_stock, name_overlap, t
 from crawl_mcp.records.product.labels import Labels, codes_in_url, id_from_url
 from crawl_mcp.records.product.layout import ProductLayout, find_title
 from crawl_mcp.records.product.price import StatedPrices, choose_price
-from crawl_mcp.records.product.stock import buy_buttons, is_plainly_sold_out, mark_buy_buttons, shown_stock
+from crawl_mcp.records.product.stock import ShownStock, mark_buy_buttons
 from crawl_mcp.records.structured import json_ld, microdata, open_graph
 from crawl_mcp.records.text import text_of
 
 _SAME_NAME = 0.6
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
-_NEAR_TITLE = 150
 
 
 class ProductPage:
@@ -51,22 +50,21 @@ class ProductPage:
 
     def has_buy_button(self) -> bool:
         layout = self._lay_out()
-        return bool(self._heading) and any(
-            layout.distance(each) < _NEAR_TITLE for each in buy_buttons(layout)
-        )
+        return layout.has_title and ShownStock(layout).has_buy_button()
 
     def own_record(self) -> Record | None:
         layout = self._lay_out()
         labels = Labels(layout)
         data = _merged([*self._declared, self._embedded])
         shown = labels.facts()
+        stock = ShownStock(layout)
         in_stock = (
-            shown_stock(layout)
-            if data.in_stock is None
-            else data.in_stock and not is_plainly_sold_out(layout)
+            stock.in_stock() if data.in_stock is None else data.in_stock and not stock.is_plainly_sold_out()
         )
         stated = StatedPrices(_merged(self._declared).prices, self._embedded.prices, self._description)
         price = choose_price(layout, stated, is_sold_out=in_stock is False)
+        if in_stock is None and price and price.is_clear and stock.seems_on_offer():
+            in_stock = True
         facts = Facts(
             name=data.name or self._heading or self._page_title,
             prices=(price.amount,) if price else (),

@@ -1,6 +1,8 @@
 """Whether a page shows its product as one that can be bought."""
 
 import re
+from collections.abc import Iterator
+from enum import StrEnum
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -43,82 +45,112 @@ _BUY = re.compile(
 _BUY_NAME = re.compile(
     r"add[-_]?(?:to|2)?[-_]?(?:cart|bag|basket)|buy[-_]?(?:now|button|btn)|btn[-_]?(?:buy|cart)"
 )
+_LIKELY_NAME = re.compile(
+    r"cart|basket|buy|purchase|checkout|(?<![a-z])(?:order|contact|prime|primary|cta)(?![a-z])", re.IGNORECASE
+)
+_NOT_BUYING = re.compile(
+    r"notify|remind|alert|wait-?list|wish-?list|favou?rite|share|newsletter|(?<!p)review", re.IGNORECASE
+)
 _CONTROLS = "button, input:is([type=submit],[type=button],[type=image]),a,[role=button], [class*=btn], [class*=button]"
 _ORDER_FORMS = "form[action*=cart i], form[action*=basket i], [class*=add-to-cart], [class*=addtocart i]"
 _MARK = "data-crawl-mcp-buy"
 _MAX_BUTTON_CHARS = 26
 _MAX_NOTICE_CHARS = 150
-_MAX_NOTICE_DISTANCE = 120
+_MAX_LABEL_CHARS = 60
+_MAX_BUTTONS = 200
+_NEAR_TITLE = 140
+
+
+class _State(StrEnum):
+    ENABLED = "enabled"
+    DISABLED = "disabled"  # often only until a size is chosen, which says nothing of stock
+    SOLD_OUT = "sold out"
+    LIKELY = "likely"  # only its markup suggests that it buys
 
 
 def mark_buy_buttons(tree: LexborHTMLParser) -> None:
     """Tidying removes buttons, so each that buys, or says that it cannot, leaves a marker beside it."""
     for control in tree.css(_CONTROLS):
-        if control.tag == "a" and "class" not in control.attrs and "onclick" not in control.attrs:
-            continue
-        if len(control.text(strip=True)) > 60 or control.parent is None:
-            continue
-        label = label_of(control)
-        if _SOLD_OUT.fullmatch(label):
-            state = "sold out"
-        elif _BUY.search(label) or _BUY_NAME.search(names_of(control)):
-            state = "disabled" if "disabled" in control.attrs else "enabled"
-        else:
-            continue
-        marker = create(control, "span")
-        marker.attrs[_MARK] = state
-        if "hidden" not in control.attrs and "display:none" not in attribute(control, "style").replace(
+        attributes = control.attributes
+        is_plain_link = control.tag == "a" and not attributes.keys() & {"class", "onclick"}
+        is_hidden = "hidden" in attributes or "display:none" in (attributes.get("style") or "").replace(
             " ", ""
-        ):
+        )
+        if not (is_plain_link or is_hidden) and control.parent and (state := _state_of(control)):
+            marker = create(control, "span")
+            marker.attrs[_MARK] = state.value
             control.insert_before(marker, move=True)
 
 
-def buy_buttons(layout: ProductLayout) -> list[LexborNode]:
-    return [marker for marker in layout.body.css(f"[{_MARK}]")[:60] if not layout.is_elsewhere(marker)]
+def _state_of(control: LexborNode) -> _State | None:
+    if len(control.text(strip=True)) > _MAX_LABEL_CHARS:
+        return None
+    label, names = label_of(control), names_of(control)
+    is_disabled = "disabled" in control.attrs
+    if _SOLD_OUT.fullmatch(label):
+        return _State.SOLD_OUT
+    if _NOT_BUYING.search(f"{label} {names}"):
+        return None
+    if _BUY.search(label) or _BUY_NAME.search(names):
+        return _State.DISABLED if is_disabled else _State.ENABLED
+    # Markup is in English whatever the language of the page.
+    markup = " ".join((names, *(attribute(control, name) for name in ("name", "onclick", "src"))))
+    return _State.LIKELY if not is_disabled and _LIKELY_NAME.search(markup) else None
 
 
-def shown_stock(layout: ProductLayout) -> bool | None:
-    """The notice nearest to the title decides, or else a button to buy with."""
-    buttons = buy_buttons(layout)
-    states = {attribute(button, _MARK) for button in buttons}
-    notices = [
-        (layout.distance(button), False)
-        for button in buttons
-        if attribute(button, _MARK) == "sold out"
-        and not (states - {"sold out"} and _is_about_variant(button))
-    ]
-    for text, holder in layout.pieces:
-        if len(text) > _MAX_NOTICE_CHARS or (distance := layout.distance(holder)) > _MAX_NOTICE_DISTANCE:
-            continue
-        is_sold_out = bool(_SOLD_OUT.fullmatch(text))
-        if is_sold_out and states - {"sold out"} and _is_about_variant(holder):
-            continue
+class ShownStock:
+    def __init__(self, layout: ProductLayout) -> None:
+        self._layout = layout
+        markers = (
+            each for each in layout.body.css(f"[{_MARK}]")[:_MAX_BUTTONS] if not layout.is_elsewhere(each)
+        )
+        self._buttons = [(_State(attribute(marker, _MARK)), marker) for marker in markers]
+        self._states = {state for state, _ in self._buttons} - {_State.LIKELY}
+
+    def has_buy_button(self) -> bool:
+        return any(state is not _State.LIKELY and self._is_near(marker) for state, marker in self._buttons)
+
+    def in_stock(self) -> bool | None:
+        """The notice nearest to the title decides, or else a button to buy with."""
+        if notices := list(self._notices()):
+            return min(notices)[1]
+        if self._states:
+            return True if _State.ENABLED in self._states else None
         # Many shops make a button of a plain element.
-        if (
-            len(text) < _MAX_BUTTON_CHARS
-            and not states
-            and _BUY.search(text)
-            and not layout.is_elsewhere(holder)
-        ):
-            states.add("enabled")
-        if (is_sold_out or _IN_STOCK.search(text)) and not layout.is_elsewhere(holder):
-            notices.append((distance, not is_sold_out))
-    if notices:
-        return min(notices)[1]
-    # A button is often disabled until a size is chosen, which says nothing of stock.
-    has_order_form = not states and not all(map(layout.is_elsewhere, layout.body.css(_ORDER_FORMS)[:10]))
-    return True if "enabled" in states or has_order_form else None
+        worded = (
+            node for text, node in self._layout.pieces if len(text) < _MAX_BUTTON_CHARS and _BUY.search(text)
+        )
+        return any(map(self._is_near, (*worded, *self._layout.body.css(_ORDER_FORMS)[:10]))) or None
 
+    def seems_on_offer(self) -> bool:
+        """Weak evidence, which counts only beside a price."""
+        return not self._states and any(self._is_near(marker) for _, marker in self._buttons)
 
-def is_plainly_sold_out(layout: ProductLayout) -> bool:
-    """Plain enough to overrule the page's data, which many shops leave at "in stock" for good."""
-    states = {attribute(button, _MARK) for button in buy_buttons(layout)}
-    return bool(states) and "enabled" not in states and shown_stock(layout) is False and layout.has_title
+    def is_plainly_sold_out(self) -> bool:
+        """Plain enough to overrule the page's data, which many shops leave at "in stock" for good."""
+        cannot_buy = bool(self._states) and _State.ENABLED not in self._states
+        return cannot_buy and self._layout.has_title and self.in_stock() is False
+
+    def _notices(self) -> Iterator[tuple[int, bool]]:
+        """Each one's distance from the title, and whether it says "in stock"."""
+        found = [(marker, False) for state, marker in self._buttons if state is _State.SOLD_OUT]
+        for text, node in self._layout.pieces:
+            if len(text) <= _MAX_NOTICE_CHARS and self._layout.distance(node) <= _NEAR_TITLE:
+                is_sold_out = _SOLD_OUT.fullmatch(text)
+                found += [(node, not is_sold_out)] if is_sold_out or _IN_STOCK.search(text) else []
+        sells_others = bool(self._states - {_State.SOLD_OUT})
+        for node, in_stock in found:
+            if self._is_near(node) and (in_stock or not (sells_others and _is_about_variant(node))):
+                yield self._layout.distance(node), in_stock
+
+    def _is_near(self, node: LexborNode) -> bool:
+        return self._layout.distance(node) <= _NEAR_TITLE and not self._layout.is_elsewhere(node)
 
 
 def _is_about_variant(node: LexborNode) -> bool:
+    """Or about one store or way of delivery."""
     return any(
         above.tag in ("li", "label", "option")
-        or re.search("size|variant|swatch|option|badge|store", names_of(above))
+        or re.search("size|variant|swatch|option|badge|store|pickup|delivery|fulfil", names_of(above))
         for above in (node, *ancestors(node, 3))
     )

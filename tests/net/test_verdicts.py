@@ -197,3 +197,10 @@ async def test_a_frame_of_the_site_inside_a_long_article_is_read(server, site):
     assert "moor(boat, knots=2)" in framed["markdown"]
     video = site.page("/film", article("Knots", f"{long}<iframe src='/player/1'></iframe>"))
     assert (await server.read(video))["method"] == "fast_extract"
+
+
+async def test_the_browser_reports_cut_off_html_too(server, site):
+    page = await server.read(
+        site.handle("/", raw("Connection: close", OPENING + b"<p>The next")), prefer_fast=False
+    )
+    assert "middle of the page" in page["incomplete"]

@@ -13,7 +13,7 @@ from crawl_mcp.models import Link
 from crawl_mcp.page_key import page_key
 from crawl_mcp.urls import site_of, without_section
 
-# Why a link is not read. The last five apply to links that are still queued when a crawl ends.
+# Why a link is not read. The last six apply to links that are still queued when a crawl ends.
 SkipReason = Literal[
     "robots",
     "excluded",
@@ -22,6 +22,7 @@ SkipReason = Literal[
     "same_text",
     "unsafe",
     "depth_limit",
+    "answered",
     "page_limit",
     "request_limit",
     "deadline",

@@ -35,7 +35,8 @@ def show_passages(
     """A site's answer has only the pages that gave a passage, best first. Otherwise each page has its entry."""
     entries = new_entries(pages, extras)
     ranked = [each.candidate for each in relevant(shortlist, similarities, together=view.one_site)]
-    absent = f"No passage mentions: {', '.join(shortlist.absent)[:200]}." if shortlist.absent else ""
+    subject = "None of the best pages" if view.chosen_from > len(pages) else "No passage"
+    absent = f"{subject} mentions: {', '.join(shortlist.absent)[:200]}." if shortlist.absent else ""
     note = f"{absent} {caveat}".strip()
     if view.one_site:
         return _site_answer(entries, view, ranked, note)
@@ -59,7 +60,7 @@ def _site_answer(entries: list[Entry], view: View, ranked: Sequence[Candidate], 
         room_for_text(entries, view.budget)
         return Shown([entry.finished() for entry in entries])
     if not ranked:
-        read = len(entries) - len(failed)
+        read = max(len(entries) - len(failed), view.chosen_from)
         note = f"Nothing on {'this page' if read == 1 else f'these {read} pages'} answers the query. {note}".strip()
     if failed:
         example = f"{failed[0].page.url[:200]}: {failed[0].fields['error'][:200]}"

@@ -23,6 +23,8 @@ class View:
     offset: int | None = None
     # The pages are one site's: its boilerplate is shown once, and its best passages win wherever they are.
     one_site: bool = False
+    # The number of pages that an index searched, if these are only the best of them.
+    chosen_from: int = 0
     # What a later call must repeat to get the same text, and so the same offsets.
     same_arguments: tuple[str, ...] = ()
     # False when the text came of steps that crawl_single cannot repeat.

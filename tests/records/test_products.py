@@ -54,6 +54,12 @@ def test_an_article_is_no_product():
     )
 
 
+def test_an_id_in_an_articles_url_is_no_sku():
+    assert (
+        rows(html("<h1>Tides</h1><script>articleId = 123456</script>"), "product", url=f"{URL}/123456") == []
+    )
+
+
 def test_the_pages_own_product_comes_first():
     other = {"@type": "Product", "name": "Wick", "offers": {"price": 3}}
     own = product(sku="SL-20", brand={"@id": "#b"}, offers={"price": 1234.5, "priceCurrency": "eur"})

@@ -93,7 +93,7 @@ class HtmlRecords:
     def _item_records(self, found: ItemList | None, fields: Sequence[tuple[str, str]]) -> Records:
         if found is None:
             return Records("items")
-        self.is_doubtful = found.is_slight
+        self.is_doubtful = found.is_slight(len((self._tree.body or self._root).text(strip=True)))
         rows = (
             field_records(found.items, fields, self._base)
             if fields

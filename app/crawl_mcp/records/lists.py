@@ -50,10 +50,9 @@ class ItemList:
         list[LexborNode]
     ]  # the first elements of the items of each large list that was left out
 
-    @property
-    def is_slight(self) -> bool:
+    def is_slight(self, page_chars: int) -> bool:
         """It may be only a row of banners, on a page whose real list a script has yet to add."""
-        return self.score < _SURE_SCORE
+        return self.score < _SURE_SCORE and self.chars < page_chars / 3
 
     @property
     def is_prominent(self) -> bool:

@@ -21,7 +21,9 @@ _PRODUCT_TYPE = re.compile(
 _OTHERS = frozenset(
     {"itemListElement", "isRelatedTo", "isSimilarTo", "isAccessoryOrSparePartFor", "itemOffered"}
 )
-_NOT_PRODUCTS = frozenset({"hasVariant", "isVariantOf", "review", "reviews", "aggregateRating", "model"})
+_NOT_PRODUCTS = frozenset(
+    {"isPartOf", "hasVariant", "isVariantOf", "review", "reviews", "aggregateRating", "model"}
+)
 _FORMER_PRICE = re.compile("ListPrice|Strikethrough|MSRP|SRP")
 _OUT_OF_STOCK = re.compile(r"outofstock|soldout|discontinued|unavailable|notavailable|^oos$|^false$")
 _IN_STOCK = re.compile(

@@ -74,11 +74,10 @@ class ProductPage:
             brand=data.brand or shown.brand,
             in_stock=in_stock,
         )
-        # A sum in an article does not make it a product, nor does a link that says "Buy".
-        is_priced = price is not None and (price.is_clear or in_stock is not None)
-        is_product = (
-            data.name or facts.sku or is_priced or (self.is_declared and (price or in_stock is not None))
-        )
+        # A sum in an article does not make it a product, nor does an id in its URL or a link that says "Buy".
+        signs = [bool(price and price.is_clear), bool(labels.skus()), bool(data.name)]
+        hints = [bool(price), bool(facts.sku), in_stock is not None, self.is_declared]
+        is_product = any(signs) or sum(hints) > 1
         return _record(facts) if is_product else None
 
     def other_records(self) -> list[Record]:

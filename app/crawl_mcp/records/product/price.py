@@ -56,7 +56,7 @@ def choose_price(layout: ProductLayout, data: StatedPrices, is_sold_out: bool) -
     )
     score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
     chosen = best and Price(
-        best.amount, best.currency, score >= (_CLEAR if layout.has_title else _CONVINCING)
+        best.amount, best.currency, best.is_alone and score >= (_CLEAR if layout.has_title else _CONVINCING)
     )
 
     if best and _is_among(best.amount, stated):

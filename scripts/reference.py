@@ -1,6 +1,7 @@
 """Writes docs/tools.md and docs/settings.md from the code. A test fails when they differ from it."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from crawl_mcp.tools.catalog import TOOLS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 GENERATED = "<!-- Written from the code by `make docs`. -->"
+_HEAD = "| Parameter | Type | Default | Meaning |\n|---|---|---|---|"
 
 
 def tools_page() -> Iterator[str]:
@@ -19,10 +21,16 @@ def tools_page() -> Iterator[str]:
         "Arguments are read generously: null for an optional value, an array or object as a JSON string, any letter\n"
         "case in a choice, and a URL with spaces around it or no scheme. An unknown argument is refused by name."
     )
-    for tool in TOOLS.values():
-        yield f"\n## {tool.name}\n\n{tool.description}\n"
-        yield "| Parameter | Type | Default | Meaning |\n|---|---|---|---|"
-        yield from _parameter_rows(tool.arguments.input_schema())
+    rows = {name: list(_parameter_rows(tool.arguments.input_schema())) for name, tool in TOOLS.items()}
+    uses = Counter(row for own in rows.values() for row in own)
+    shared = [row for row, count in uses.items() if count > 1 and "| required |" not in row]
+    for name, tool in TOOLS.items():
+        yield f"\n## {name}\n\n{tool.description}\n\n{_HEAD}"
+        yield from (row for row in rows[name] if row not in shared)
+        if names := [row.split()[1] for row in rows[name] if row in shared]:
+            yield f"\n[Also](#shared-parameters): {', '.join(names)}."
+    yield f"\n## Shared parameters\n\n{_HEAD}"
+    yield from shared
 
 
 def _parameter_rows(schema: dict[str, Any], prefix: str = "") -> Iterator[str]:

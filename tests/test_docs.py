@@ -61,4 +61,6 @@ async def test_the_client_snippet_connects_and_lists_the_tools_named(server, rea
     url = json.loads(code_blocks(readme, "json")[0])["mcpServers"]["crawl"]["url"]
     async with Client(url.replace(":8001", f":{server.port}")) as client:
         names = {tool.name for tool in (await client.list_tools()).tools}
-    assert names == set(re.findall(r"`((?:crawl|search|map|browse)_[a-z]+)`", readme.read_text("utf-8")))
+    assert names == set(
+        re.findall(r"`((?:crawl|search|map|browse|extract)_[a-z]+)`", readme.read_text("utf-8"))
+    )

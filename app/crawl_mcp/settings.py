@@ -82,8 +82,8 @@ class Settings(BaseSettings):
     )
     proxy: SecretStr | None = Field(
         None,
-        description="Proxy for fetches, the browser, search and a public LLM provider: `http://`, `socks5://` or `socks5h://`, "
-        "then `user:password@` if it needs them, a host and a port.",
+        description="Proxy for fetches, the browser, search and a public LLM provider: `http://`, `socks5://` or "
+        "`socks5h://`, then `user:password@` if it needs them, a host and a port.",
     )
     proxy_resolves_names: bool = Field(
         False,
@@ -120,12 +120,12 @@ class Settings(BaseSettings):
         Path("~/.crawl-mcp"), description="Folder for jobs, saved sites and indexes. Servers may share one."
     )
     lease_s: float = Field(
-        10, ge=1, description="Time after which the pages and host slots of a replica that died go to others."
+        10, ge=1, description="Time after which the jobs and host slots of a server that died go to others."
     )
-    job_pages: int = Field(16, ge=1, description="Pages of background jobs that one replica reads at once.")
-    job_keep_s: int = Field(
-        86_400, ge=1, description="Time for which a job's results are kept after it ends."
+    job_pages: int = Field(
+        16, ge=1, description="Pages that one server reads at once for jobs, shared evenly among them."
     )
+    job_keep_s: int = Field(86_400, ge=1, description="Time for which an unnamed job is kept after it ends.")
     job_mb: float = Field(1000, gt=0, description="Stored size at which a job stops.")
     all_jobs_mb: float = Field(2000, gt=0, description="Stored size of all jobs together.")
 

@@ -11,6 +11,7 @@ _MIN_SKEW_DEGREES = 0.15
 _SKEW_SAMPLES = 40_000
 _STRIP_PX = 150
 _MIN_LETTER_PX = 6
+_MIN_REMAINDER_SHARE = 0.01
 _MIN_CONTRAST = 40
 _MIN_LEVEL_RULE_INCHES = 0.6
 _MIN_UPRIGHT_RULE_INCHES = 0.3
@@ -26,6 +27,15 @@ def line_height(picture: Image.Image) -> float:
     _, starts, ends = _runs(strips.T)
     heights = (ends - starts)[ends - starts >= _MIN_LETTER_PX]
     return float(np.median(heights)) if len(heights) else 0.0
+
+
+def fullest_band(picture: Image.Image, height: int) -> Image.Image:
+    """The band across the picture that has the most strokes."""
+    strokes = np.diff(_ink(picture)).sum(axis=1)
+    top = int(np.convolve(strokes, np.ones(min(height, len(strokes))), "valid").argmax())
+    return picture.crop(
+        (0, max(top - _MIN_LETTER_PX, 0), picture.width, min(top + height + _MIN_LETTER_PX, picture.height))
+    )
 
 
 def straightened(picture: Image.Image) -> Image.Image:
@@ -68,6 +78,20 @@ def without_rules(picture: Image.Image, dpi: int) -> tuple[Image.Image, list[Box
         (left * scale, -bottom * scale, right * scale, -top * scale) for left, top, right, bottom in boxes
     ]
     return Image.fromarray(pixels), rules
+
+
+def remainder(picture: Image.Image, read: list[Box], dpi: int) -> Image.Image | None:
+    """The picture without the boxes that were read, which are in points. None if little ink is left."""
+    ink, pixels = _ink(picture), np.array(picture)
+    total, paper = ink.sum(), _paper(picture)
+    for left, bottom, right, top in np.array(read).reshape(-1, 4) * dpi / 72:
+        margin = (top - bottom) * 0.15
+        area = np.s_[
+            max(int(-top - margin), 0) : int(-bottom + margin),
+            max(int(left - margin), 0) : int(right + margin),
+        ]
+        ink[area], pixels[area] = False, paper
+    return Image.fromarray(pixels) if ink.sum() > total * _MIN_REMAINDER_SHARE else None
 
 
 def _thin_runs(ink: _Mask, min_length: int, max_width: int) -> list[tuple[int, int, int]]:

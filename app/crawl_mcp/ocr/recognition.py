@@ -1,9 +1,10 @@
 """The work that OCR does in a worker: one page from pixels to lines, and the document from its pages."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import reduce
 from io import BytesIO
 from statistics import median
 
@@ -17,9 +18,9 @@ from crawl_mcp.extract.formats.pdf.page import PageContent
 from crawl_mcp.extract.formats.pdf.reader import opened_pdf, read_pdf
 from crawl_mcp.extract.images import grey_frame
 from crawl_mcp.models import Document, ExtractOptions
-from crawl_mcp.ocr.cleanup import line_height, straightened, without_rules
+from crawl_mcp.ocr.cleanup import fullest_band, line_height, remainder, straightened, without_rules
 from crawl_mcp.ocr.results import RecognizedPage
-from crawl_mcp.ocr.tesseract import Reading, detect_orientation, installed_models, read_picture
+from crawl_mcp.ocr.tesseract import Reading, count_letters, detect_orientation, installed_models, read_picture
 
 _PDF_DPI = 250
 _MAX_PIXELS = 16_000_000
@@ -28,8 +29,9 @@ _MIN_LINE_PX = 20
 _GOOD_LINE_PX = 28
 _IMAGE_DPI = 200
 _GOOD_SURE_SHARE = 0.9
+_FAIR_SURE_SHARE = 0.7
 _MIN_SURE_SHARE = 0.5
-_MIN_KEPT_SHARE = 0.9
+_MAX_MISSED_SHARE = 0.1
 _CONFIDENCE_MARGIN = 2
 # For each script that Tesseract can detect, the models to try. Of each group, the first that is installed is used.
 _LATIN = ("Latin", "eng")
@@ -52,6 +54,7 @@ _MODELS = {
 @dataclass(frozen=True, slots=True)
 class _Attempt:
     models: str
+    picture: Image.Image
     reading: Reading
     rules: list[Box]
 
@@ -60,25 +63,75 @@ def recognize_page(data: bytes, is_pdf: bool, number: int, likely_models: str) -
     """`likely_models` are those that read the page before this one, if any."""
     picture, dpi = _rendered(data, number) if is_pdf else _enlarged(grey_frame(data, number - 1))
     picture = straightened(picture)
-    # A first guess is cheaper than detecting the script, but for the first page of a scan.
-    best = (
-        _attempt(picture, dpi, likely_models or _installed(_LATIN)) if likely_models or not is_pdf else None
-    )
-    script = ""
-    if not best or (best.reading.letters and best.reading.sure_share < _GOOD_SURE_SHARE):
-        degrees, script = detect_orientation(_encoded(picture), dpi)
-        tried = {(0, best.models)} if best else set()
-        for turn, models in _alternatives(degrees, script):
-            if best and not (best.reading.letters and best.reading.sure_share < _GOOD_SURE_SHARE):
-                break
-            if (turn, models) not in tried:
-                tried.add((turn, models))
-                other = _attempt(picture.rotate(-turn, expand=True), dpi, models)
-                best = other if not best or _is_better(other.reading, best.reading) else best
-    if not best or (script and best.reading.sure_share < _MIN_SURE_SHARE):
+    best, script = _best_attempt(picture, dpi, likely_models, detect_first=is_pdf and not likely_models)
+    if script and best.reading.sure_share < _MIN_SURE_SHARE:
         return RecognizedPage([], [], likely_models, is_illegible=True)
-    lost_lines = bool(script) and best.reading.kept_share < _MIN_KEPT_SHARE
-    return RecognizedPage(_with_even_sizes(best.reading.lines), best.rules, best.models, lost_lines)
+    lines = best.reading.lines
+    # Tesseract's search for columns passes over a lone line, and over parts of tables.
+    if rest := remainder(best.picture, [line.direction.to_page(line.box) for line in lines], dpi):
+        second = read_picture(_encoded(rest), dpi, best.models.partition("+")[0], as_one_block=True)
+        lines = _interleaved(lines, second.lines)
+    missed = best.reading.letters - sum(count_letters(line.text) for line in lines)
+    lost_lines = bool(script or likely_models) and missed > _MAX_MISSED_SHARE * best.reading.letters
+    return RecognizedPage(_with_even_sizes(lines), best.rules, best.models, lost_lines)
+
+
+def _interleaved(lines: list[Line], more: list[Line]) -> list[Line]:
+    """Each further line goes after the nearest one that begins above it or to its left."""
+    lines = list(lines)
+    for line in more:
+        earlier = {
+            at: other.y - line.y + abs(other.left - line.left) / 10
+            for at, other in enumerate(lines)
+            if other.y > line.y - line.size / 2 and other.left < line.right
+        }
+        lines.insert(min(earlier, key=earlier.__getitem__, default=-1) + 1, line)
+    return lines
+
+
+def _best_attempt(
+    picture: Image.Image, dpi: int, likely_models: str, detect_first: bool
+) -> tuple[_Attempt, str]:
+    """Also the script, if it had to be detected. A scan's pages are mostly alike, and an image's text mostly Latin."""
+    attempts: dict[tuple[int, str], _Attempt] = {}
+
+    def best_with(turn: int, models: str) -> _Attempt:
+        if (turn, models) not in attempts:
+            cleaned, rules = without_rules(picture.rotate(-turn, expand=True), dpi)
+            attempts[turn, models] = _Attempt(
+                models, cleaned, read_picture(_encoded(cleaned), dpi, models), rules
+            )
+        return reduce(
+            lambda best, new: new if _is_better(new.reading, best.reading) else best, attempts.values()
+        )
+
+    latin = _installed(_LATIN)
+    if not detect_first:
+        best = best_with(0, likely_models or latin)
+        enough = _GOOD_SURE_SHARE if best.models == latin else _FAIR_SURE_SHARE
+        if not best.reading.letters or best.reading.sure_share >= enough:
+            return best, ""
+    turn, script = detect_orientation(_encoded(picture), dpi)
+    upright = picture.rotate(-turn, expand=True)
+    best = best_with(turn, (script in _MODELS and _models_for(script, upright, dpi)) or latin)
+    # Text that is mostly Latin, or too short to judge, may still hold Chinese.
+    is_doubtful = best.models == latin and best.reading.letters and best.reading.sure_share < _GOOD_SURE_SHARE
+    if is_doubtful and (chinese := _models_for("Han", upright, dpi)):
+        best = best_with(turn, chinese)
+    if turn and best.reading.sure_share < _MIN_SURE_SHARE:
+        best = best_with(0, latin)
+    return best, script
+
+
+def _models_for(script: str, picture: Image.Image, dpi: int) -> str:
+    """Where a script has several models, a band of the page decides. Empty if none is installed."""
+    names = [name for group in _MODELS[script] if (name := _installed(group))]
+    if len(names) > 1:
+        band = _encoded(fullest_band(picture, dpi))
+        readings = {name: read_picture(band, dpi, name, as_one_block=True) for name in names}
+        names = [reduce(lambda best, new: new if _is_better(readings[new], readings[best]) else best, names)]
+    # The Chinese and Japanese models know Latin letters themselves.
+    return "+".join(names if script in ("Han", "Japanese") or not names else [*names, _installed(_LATIN)])
 
 
 def _is_better(reading: Reading, earlier: Reading) -> bool:
@@ -106,37 +159,9 @@ def with_recognized_text(
     return replace(document, markdown=markdown, anchors=anchors, metadata={"ocr": read} if read else {})
 
 
-def _alternatives(degrees: int, script: str) -> Iterator[tuple[int, str]]:
-    latin = _installed(_LATIN)
-    # Text that is mostly Latin, or too short to judge, may still hold Chinese.
-    others = [found for group in _MODELS.get(script, _CHINESE) if (found := _installed(group))]
-    mixed = [f"{models}+{latin}" for models in others]
-    for models in [*mixed, latin] if script in _MODELS else [latin, *mixed[: 1 if script else 2]]:
-        yield degrees, models
-    # The turn is sometimes misjudged.
-    yield 0, mixed[0] if mixed and script in _MODELS else latin
-
-
 def _installed(group: tuple[str, ...]) -> str:
     models = installed_models()
     return next((models[name] for name in group if name in models), "")
-
-
-def _attempt(picture: Image.Image, dpi: int, models: str) -> _Attempt:
-    picture, rules = without_rules(picture, dpi)
-    encoded = _encoded(picture)
-    reading = read_picture(encoded, dpi, models)
-    # Tesseract's search for columns passes over a lone line, and over the short cells of a table.
-    if not reading.lines or _has_short_lines(reading.lines):
-        whole = read_picture(encoded, dpi, models, as_one_block=True)
-        if whole.sure_letters > reading.sure_letters * 1.01 and whole.sure_share > _MIN_SURE_SHARE:
-            reading = whole
-    return _Attempt(models, reading, rules)
-
-
-def _has_short_lines(lines: list[Line]) -> bool:
-    cells = [cell for line in lines for cell in line.cells]
-    return sum(len(text) < 12 for text, _, _ in cells) > len(cells) / 3
 
 
 def _with_even_sizes(lines: list[Line]) -> list[Line]:

@@ -33,10 +33,6 @@ class Reading:
     def sure_share(self) -> float:
         return self.sure_letters / self.letters if self.letters else 0.0
 
-    @property
-    def kept_share(self) -> float:
-        return sum(_letters(line.text) for line in self.lines) / self.letters if self.letters else 1.0
-
 
 @cache
 def installed_models() -> dict[str, str]:
@@ -63,7 +59,7 @@ def read_picture(picture: bytes, dpi: int, models: str, as_one_block: bool = Fal
     scale = 72 / dpi
     for element in ElementTree.fromstring(_run(arguments, picture)).iter():
         rated = list(_rated_words(element, scale)) if element.get("class") in _LINE_CLASSES else []
-        own = [rating for word, rating in rated for _ in range(_letters(word[0]))]
+        own = [rating for word, rating in rated for _ in range(count_letters(word[0]))]
         ratings += own
         if own and fmean(own) >= (_MIN_LINE_CONFIDENCE if len(own) > 3 else _MIN_SHORT_LINE_CONFIDENCE):
             lines.append(_line(_properties(element), [word for word, _ in rated], scale))
@@ -71,7 +67,7 @@ def read_picture(picture: bytes, dpi: int, models: str, as_one_block: bool = Fal
     return Reading(lines, len(ratings), sure, fmean(ratings or [0]))
 
 
-def _letters(text: str) -> int:
+def count_letters(text: str) -> int:
     """A Chinese character counts as the two letters that a Latin model would make of it."""
     return sum(map(str.isalnum, text)) + len(UNSPACED_SCRIPT.findall(text))
 

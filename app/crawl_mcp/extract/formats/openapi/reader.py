@@ -17,6 +17,7 @@ MAX_MARKDOWN_CHARS = 50_000_000
 
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 _REQUEST_LEVELS = 3
+_SENTENCE_END = re.compile(r"(?<=\w{3})\. (?=[A-Z])")
 _HEADING = re.compile(r"^(```.*?^```)|^#{1,6} +([^\n]+)", re.MULTILINE | re.DOTALL)
 
 _Section = tuple[str, list[str]]  # Markdown, and the URL fragments that viewers give it
@@ -120,8 +121,11 @@ def _overview(root: Node, schemas: Schemas) -> Iterator[str]:
 
 
 def _operation(title: str, operation: Node, item: Node, root: Node, schemas: Schemas) -> Iterator[str]:
-    summary = one_line(operation.get("summary") or item.get("summary"))
+    summary, *rest = _SENTENCE_END.split(
+        one_line(operation.get("summary") or item.get("summary")), maxsplit=1
+    )
     yield f"## {title}: {summary}" if summary else f"## {title}"
+    yield from rest
     facts = {
         "Operation": one_line(operation.get("operationId")),
         "Tags": ", ".join(map(one_line, sequence(operation.get("tags")))),

@@ -224,3 +224,16 @@ def test_a_consent_dialog_is_never_content(dialog, text, content):
 def test_a_page_about_cookies_is_content(title, box):
     texts = [f"These cookies last a week. {text}" for text in paragraphs("cookies", 6)]
     assert_kept(page(f"<{box}>{markup(texts)}</{box.split()[0]}>", title), texts)
+
+
+def test_comments_under_an_article_are_no_thread():
+    comments = cards(
+        '<li class="comment"><div class="comment-author"><a href="/u">reader{n}</a></div><time>May 1{n}, 2026</time>'
+        '<div class="comment-body"><p>Remark number {n}, which agrees with all of the above.</p></div></li>'
+    )
+    html = (
+        story()
+        .replace("</head>", f"{ARTICLE}</head>")
+        .replace("</article>", f"</article><ol>{comments}</ol>")
+    )
+    assert "Remark" not in read(html)

@@ -40,12 +40,14 @@ def fill_gaps(keep: Flags, page: Features, outline: Outline, probabilities: Floa
     # In a page of code examples, a label or a one-line note between them is part of the instructions.
     is_technical = np.count_nonzero(keep & outline.is_code) >= _TECHNICAL_CODE_BLOCKS
     is_paragraph = (after - before == 2) & (page.size > _PARAGRAPH_SIZE) & (probabilities > 0.15)
-    belongs = outline.is_structured | is_paragraph | (is_technical & (probabilities > 0.05))
+    # Forums lay out each poster's statistics as a list of definitions.
+    is_structured = outline.is_structured & ~outline.named("user") & ~outline.named("signature")
+    belongs = is_structured | is_paragraph | (is_technical & (probabilities > 0.05))
     keep |= is_gap & belongs & ~outline.is_boilerplate & (page.link_share < 0.5)
     follows = (before >= 0) & (place - before <= _NEAR_BLOCKS) & (probabilities > 0.03)
-    keep |= follows & outline.is_structured & ~outline.is_boilerplate & (page.link_share < 0.5)
+    keep |= follows & is_structured & ~outline.is_boilerplate & (page.link_share < 0.5)
     may_lead = (outline.level > 0) & ~outline.is_boilerplate
-    is_likely = (probabilities[:-1] > 0.1) | outline.is_structured[1:]
+    is_likely = (probabilities[:-1] > 0.1) | is_structured[1:]
     keep[:-1] |= may_lead[:-1] & is_likely & keep[1:]
 
 

@@ -20,7 +20,8 @@ _NAMES = WordGroups(
     consent="cookie consent gdpr onetrust cmplz cky cybot didomi usercentrics osano truste iubenda klaro",
     main="landmark",
     dialog="dialog alertdialog",
-    promotion="promo cta subscribe signup recommended popular trending sponsor social widget donate paywall",
+    promotion="promo cta subscribe signup recommended popular trending sponsor social widget donate paywall "
+    "upsell crosssell similar",
     footnote="footnote endnote sidenote",
     note_id="fn ftn",
     stock="sku stock inventory availability",
@@ -32,6 +33,7 @@ _NAMES = WordGroups(
     user="user member profile avatar",
     votes="vote votes upvote score points likes",
     comment="comment",
+    review="review",
     signature="signature sig",
 )
 

@@ -37,11 +37,11 @@ _MAX_MODEL_NODES = 150_000
 _SMALL_PAGE_SIZE = 600
 _PLAIN_PAGE_STYLES = 4
 # Dropping the answer is worse than keeping a menu, so doubt lowers the bar further than F1 alone would.
-_LENIENCE = 1.4
+_LENIENCE = 1.7
 # A short story that is plain to see must not be buried under many doubtful teasers.
 _MIN_SHARE_OF_BEST = 0.3
-_MAX_EXPECTED_LOSS = 0.05
-_MIN_PROBABILITY = 0.1
+_MAX_EXPECTED_LOSS = 0.04
+_MIN_PROBABILITY = 0.07
 _MIN_COPY_SIZE = 40
 
 
@@ -105,7 +105,7 @@ def _doubtful_blocks(
     page: Features, outline: Outline, region: Region, hints: Hints, probabilities: Floats
 ) -> Flags:
     """The likeliest blocks, until the content expected in the rest is a small share of the whole."""
-    allowed = ~outline.is_boilerplate & ~outline.is_named_boilerplate
+    allowed = ~outline.is_boilerplate & ~outline.is_named_boilerplate & ~outline.named("review")
     if hints.is_story:
         allowed &= (region.body | region.amid) & ~outline.named("comment")
     order = probabilities.argsort(kind="stable")

@@ -47,10 +47,10 @@ def keep_posts(keep: Flags, page: Features, outline: Outline, hints: Hints) -> I
     # Where the title is no <h1>, the best guess at it may be the subject line of any post.
     first = page.headline + 1 if outline.level[page.headline] == 1 else 0
     is_short[:first] = False
+    if hints.is_article and not hints.is_forum:
+        return np.zeros(0, np.intp)
     # Where the model keeps several comments, they are what the page is about.
     is_forum = hints.is_forum or int((keep & outline.named("comment")).sum()) >= _MIN_KEPT_COMMENTS
-    if hints.is_article and not is_forum:
-        return np.zeros(0, np.intp)
     user = is_short & (outline.named("user") | outline.named("author"))
     is_quoted = outline.tagged(_QUOTES)
     bylines = _bylines(page, outline, is_short & ~is_quoted, user & ~is_quoted)

@@ -37,7 +37,10 @@ def resolve_fields(index: ElementIndex) -> None:
     for select in index.tagged("select"):
         _resolve_select(select, _label_of(select, labels))
     for area in index.tagged("textarea"):
-        if area.text().strip() and ("readonly" in area.attrs or _label_of(area, labels)):
+        # Markup in a field is a copy of the page for others to republish.
+        if area.text().lstrip()[:1] not in ("", "<") and (
+            "readonly" in area.attrs or _label_of(area, labels)
+        ):
             replace(area, create(area, "pre", area.text()))
         else:
             leave_gap(area)

@@ -9,6 +9,7 @@ from crawl_mcp.admission import Admission
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.presenter import Presenter
 from crawl_mcp.answer.ranker import Ranker
+from crawl_mcp.ask.service import Asker
 from crawl_mcp.browser.renderer import Renderer
 from crawl_mcp.cache.store import MemoryStore, Store
 from crawl_mcp.crawl.page import PageReader, build_page_reader
@@ -61,6 +62,7 @@ class Services:
     mapper: SiteMapper
     jobs: Jobs
     knowledge: Knowledge
+    asker: Asker
 
 
 @asynccontextmanager
@@ -105,6 +107,7 @@ async def open_services(
             settings, reader, SiteReader(reader, robots, sitemaps, hosts), workers, llm, embedder
         )
         jobs = await own(aclosing(Jobs(crawler, redis, serving)))
+        knowledge = await own(aclosing(Knowledge(settings, jobs, workers, embedder, serving)))
         yield Services(
             settings=settings,
             admission=Admission(settings.max_calls),
@@ -126,5 +129,6 @@ async def open_services(
             crawler=crawler,
             mapper=SiteMapper(crawler, sitemaps, ranker),
             jobs=jobs,
-            knowledge=Knowledge(jobs),
+            knowledge=knowledge,
+            asker=Asker(crawler, http, sessions, jobs, knowledge, ranker),
         )

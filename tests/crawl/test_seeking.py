@@ -40,6 +40,25 @@ async def test_a_query_steers_by_anchor_text_through_a_directory(server, site):
     )["results"]
     assert pages[0]["url"] == site.url("/p/81")
     assert "twice a minute" in pages[0]["markdown"]
+    assert site.url() not in [page["url"] for page in pages]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "<ul><li><a href='/p/81'>Item</a>: how often the foghorn sounds</li></ul>",
+        "<dl><dt><a href='/p/81'>Item</a></dt>\n<dd><p>When the foghorn sounds.</p></dd></dl>",
+        "<table><tr><td><code><a href='/p/81'>Item</a></code></td><td>The foghorn</td></tr></table>",
+        "<a href='/p/81'>Audible warnings in mist</a>",
+    ],
+)
+async def test_a_query_steers_by_the_text_beside_a_link_and_by_meaning(server, site, entry):
+    site.page("/p/81", ANSWER)
+    others = "<a href='/git-update-index'>git-update-index</a> <a href='/scans'>Index Scanning</a>"
+    others += "".join(f"<p><a href='{href}'>Invoice {href[3:]}</a></p>" for href in FILLER)
+    url = site.page("/", html(f"<main><p>{PROSE}</p><div>{others}</div><div>{entry}</div></main>"))
+    await server.call("crawl_site", url=url, query="how often does the foghorn sound?", pages=2)
+    assert site.paths[-1] == "/p/81"
 
 
 async def test_a_query_finds_a_page_that_only_the_sitemap_lists(server, site):
@@ -54,7 +73,7 @@ async def test_a_query_finds_a_page_that_only_the_sitemap_lists(server, site):
 
 async def test_a_site_without_the_answer_says_so(server, site):
     crawl = await server.call("crawl_site", url=site.page("/", article("Home")), query="zeppelin")
-    assert "Nothing" in crawl["note"] and crawl["results"] == []
+    assert crawl["note"].startswith("No") and crawl["results"] == []
 
 
 async def test_include_and_exclude(server, site):

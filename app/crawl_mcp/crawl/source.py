@@ -86,15 +86,19 @@ class PageSource:
 
     async def published_links(self, entry: CrawlLink, site: Site, deadline: Deadline) -> list[CrawlLink]:
         """For a crawl that looks for something: pages of the sitemap that links might take too long to reach."""
-        if not (self.spec.query or site.scope.include) or not (
-            listed := await self._sites.sitemap_links(site, deadline)
-        ):
+        if not (self.spec.query or site.scope.include):
+            return []
+        links = await self.links_below(entry, site, await self._sites.sitemap_links(site, deadline))
+        return heapq.nlargest(_SPARE_LISTED + 2 * self.spec.pages, links, key=lambda link: link.score)
+
+    async def links_below(self, entry: CrawlLink, site: Site, listed: Sequence[Link]) -> list[CrawlLink]:
+        """Those of the listed pages that the crawl may read, as if the entry page linked to them."""
+        if not listed:
             return []
         links = await self._workers.run(
             labelled_links, listed, None, site, self.spec.query, self._is_signed_in
         )
-        links = await self._below(entry, [link for link in links if not link.skip])
-        return heapq.nlargest(_SPARE_LISTED + 2 * self.spec.pages, links, key=lambda link: link.score)
+        return await self._below(entry, [link for link in links if not link.skip])
 
     async def mark_forbidden(self, site: Site, links: Sequence[CrawlLink], deadline: Deadline) -> None:
         await self._sites.mark_forbidden(site, links, deadline)
@@ -116,9 +120,8 @@ def inspect_page(
     page: Page, site: Site | None, query: str | None, signed_in: bool
 ) -> tuple[Signature, list[CrawlLink]]:
     next_page_url = page.document.next_page_url if page.document else None
-    return signature_of(page), labelled_links(
-        page.links, next_page_url, site, query, signed_in
-    ) if site else []
+    links = labelled_links(page.links, next_page_url, site, query, signed_in) if site else []
+    return signature_of(page), links
 
 
 def labelled_links(

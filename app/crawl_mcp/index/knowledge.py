@@ -1,28 +1,62 @@
 """Chooses the pages of one or more jobs that are most likely to answer a query."""
 
+import asyncio
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
-from crawl_mcp.crawl.scope import matches_globs, page_url
+from crawl_mcp.answer.candidates import KnownSimilarity
+from crawl_mcp.answer.embedder import Embedder, Vector
+from crawl_mcp.answer.language import detect_language
 from crawl_mcp.crawl.source import CrawledPage
 from crawl_mcp.deadline import Deadline
-from crawl_mcp.index.terms import index_of, language_of
+from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.index import tables
+from crawl_mcp.index.files import IndexFile, IndexLostError, delete_files_of_other_jobs
+from crawl_mcp.index.indexer import IndexContext, Indexer
+from crawl_mcp.index.matching import Lookup, PageMatch, best_pages, matching_pages
 from crawl_mcp.jobs.results import JobResults
 from crawl_mcp.jobs.service import Jobs
 from crawl_mcp.jobs.state import JobState
+from crawl_mcp.settings import Settings
+from crawl_mcp.workers.pool import WorkerPool
 
-_SHORTLIST_PAGES = 30
+# Queries wait for new pages' words this long. With more than a few pages to go, the time counts from
+# when indexing began, so that only the first queries of a large job wait.
+_WORDS_WAIT_S = 20
+_FEW_PAGES = 1000
+# They wait for vectors only if so few are missing that those take about a second.
+_FEW_PASSAGES = 200
+_VECTORS_WAIT_S = 5
+# Vectors can be made again, so they leave this share of the room for jobs to pages.
+_KEPT_FOR_PAGES = 0.25
+_TRIES = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    pages: list[CrawledPage]
-    note: str = ""
+    pages: list[CrawledPage] = field(default_factory=list)  # best first
+    similarities: list[list[KnownSimilarity]] = field(default_factory=list)  # of each page's passages
+    jobs: list[JobState] = field(default_factory=list)  # that each page is from
+    searched: int = 0  # pages
+    note: str = ""  # says so if not all pages were searched
 
 
 class Knowledge:
-    def __init__(self, jobs: Jobs) -> None:
-        self._repository = jobs.repository
+    def __init__(
+        self, settings: Settings, jobs: Jobs, workers: WorkerPool, embedder: Embedder, serving: bool = True
+    ) -> None:
+        """A process that is not `serving` indexes only what it is asked about."""
+        self._settings = settings
+        self._folder = settings.data_dir.expanduser().absolute() / "index"
+        self._context = IndexContext(jobs.repository, workers, embedder, self._has_room)
+        self._serving = serving
+        self._indexers: dict[str, Indexer] = {}
+        self._asked: set[str] = set()
+        self._sizes: dict[str, int] = {}
+        self._stopping: set[asyncio.Task[None]] = set()
+        jobs.watch(self._follow)
 
     async def search(
         self,
@@ -31,21 +65,135 @@ class Knowledge:
         include: Sequence[str],
         exclude: Sequence[str],
         deadline: Deadline,
+        embed: bool = True,
     ) -> Found:
-        from crawl_mcp.index.shortlist import Shortlist  # NumPy loads slowly.
+        """Without `embed`, new pages' vectors are left for later, as while a crawl needs the processor."""
+        embedder = self._context.embedder
+        if jobs and embedder.understands(detect_language(query)):
+            embedder.warm_up()
+        searched = await asyncio.gather(
+            *(self._search(job, query, include, exclude, deadline, embed) for job in jobs)
+        )
+        chosen = best_pages([match for matches, _ in searched for match in matches])
+        by_id = {job.id: job for job in jobs}
+        return Found(
+            list(await asyncio.gather(*(self._page(by_id[match.job_id], match) for match in chosen))),
+            [
+                [KnownSimilarity(*match.spans[at], similarity) for at, similarity in match.similarity.items()]
+                for match in chosen
+            ],
+            [by_id[match.job_id] for match in chosen],
+            sum(each.pages for _, each in searched) - sum(job.snapshot.summary.failed for job in jobs),
+            self._note(
+                sum(job.snapshot.summary.recorded for job in jobs), [each for _, each in searched], query
+            ),
+        )
 
-        places, indexes, languages = [], [], set()
-        for job in jobs:
-            async for crawled in JobResults(self._repository, job).all_pages():
-                if (url := page_url(crawled.page.url)) and matches_globs(url, include, exclude):
-                    places.append((job, crawled.extra["page"]))
-                    indexes.append(index_of(crawled.page.document))
-                    languages.add(language_of(crawled.page.document))
-        shortlist = Shortlist(query, languages)
-        shortlist.add(indexes)
-        pages = []
-        for job, number in (places[place] for place in shortlist.best(_SHORTLIST_PAGES)):
-            pages.append(
-                CrawledPage((await JobResults(self._repository, job).page(number)).page, {"page": number})
+    def embed_soon(self, job: JobState) -> None:
+        self._asked.add(job.id)
+        self._indexer(job).embed()
+
+    async def aclose(self) -> None:
+        self._serving = False
+        for job_id in list(self._indexers):
+            self._forget(job_id)
+        await asyncio.gather(*self._stopping, return_exceptions=True)
+
+    async def _search(
+        self,
+        job: JobState,
+        query: str,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        deadline: Deadline,
+        embed: bool,
+    ) -> tuple[list[PageMatch], tables.Progress]:
+        for _ in range(_TRIES):
+            try:
+                indexer = self._indexer(job)
+                progress = await self._catch_up(indexer, deadline, embed)
+                vector = await self._vector_of(query) if progress.pages else None
+                lookup = Lookup(query, vector, include, exclude)
+                matches = await indexer.read(partial(matching_pages, job_id=job.id, lookup=lookup))
+            except IndexLostError:
+                job = await self._context.repository.get(job.id) if indexer.file.is_deleted else job
+                continue
+            # Another call may have seen, and indexed, more of a running job.
+            return [match for match in matches if match.number < job.snapshot.summary.recorded], progress
+        raise CrawlError(ErrorCode.STORE_UNAVAILABLE, "The job's index could not be built. Try again.")
+
+    async def _catch_up(self, indexer: Indexer, deadline: Deadline, embed: bool) -> tables.Progress:
+        progress = await indexer.read(tables.progress)
+        if progress.commits < indexer.job.snapshot.commits:
+            indexer.index_words(indexer.job, check=True)
+            is_nearly_done = indexer.job.snapshot.summary.recorded - progress.pages <= _FEW_PAGES
+            spent_s = 0 if is_nearly_done else time.monotonic() - indexer.words_started_at
+            await _wait(indexer.words, _WORDS_WAIT_S - spent_s, deadline)
+            progress = await indexer.read(tables.progress)
+            if indexer.problem and not progress.pages:
+                raise indexer.problem
+        if embed:
+            self.embed_soon(indexer.job)
+            if 0 < progress.passages_to_embed <= _FEW_PASSAGES:
+                await _wait(indexer.vectors, _VECTORS_WAIT_S, deadline)
+                progress = await indexer.read(tables.progress)
+        return progress
+
+    async def _vector_of(self, query: str) -> Vector | None:
+        embedder = self._context.embedder
+        vectors = await embedder.embed([query]) if embedder.understands(detect_language(query)) else None
+        return vectors[0] if vectors else None
+
+    async def _page(self, job: JobState, match: PageMatch) -> CrawledPage:
+        crawled = await JobResults(self._context.repository, job).page(match.number)
+        return CrawledPage(crawled.page, {"page": match.number})
+
+    def _note(self, total: int, progress: Sequence[tables.Progress], query: str) -> str:
+        indexed, waiting = sum(each.pages for each in progress), sum(each.pages_to_embed for each in progress)
+        if indexed < total:
+            return (
+                f"Searched {indexed:,} of {total:,} pages: the rest are still being indexed. Ask again soon."
             )
-        return Found(pages, "" if pages else "No page so far matches the query.")
+        embedder = self._context.embedder
+        if waiting and not embedder.problem and embedder.understands(detect_language(query)):
+            return f"{waiting:,} of {total:,} pages were searched by words only: indexing by meaning goes on."
+        return ""
+
+    def _indexer(self, job: JobState) -> Indexer:
+        """With the job's new pages being indexed."""
+        indexer = self._indexers.get(job.id)
+        if not indexer or indexer.job.snapshot.id != job.snapshot.id:
+            self._forget(job.id)
+            file = IndexFile(self._folder, job, self._context.embedder.model)
+            indexer = self._indexers[job.id] = Indexer(job, file, self._context)
+        indexer.index_words(job)
+        return indexer
+
+    def _follow(self, jobs: Sequence[JobState]) -> None:
+        """Indexes saved sites and the jobs that have been asked, and deletes the index of a job that is gone."""
+        self._sizes = {job.id: job.size for job in jobs}
+        for job_id in self._indexers.keys() - self._sizes.keys():
+            self._forget(job_id)
+        self._asked &= self._sizes.keys()
+        delete_files_of_other_jobs(self._folder, self._sizes)
+        for job in jobs if self._serving else ():
+            # Embedding would slow down a crawl that nobody is asking yet.
+            if job.id in self._asked or (job.name and job.status != "running"):
+                self._indexer(job).embed()
+            elif job.name:
+                self._indexer(job)
+
+    def _forget(self, job_id: str) -> None:
+        for task in self._indexers.pop(job_id).stop() if job_id in self._indexers else ():
+            self._stopping.add(task)
+            task.add_done_callback(self._stopping.discard)
+
+    def _has_room(self, more_bytes: int) -> bool:
+        return (
+            sum(self._sizes.values()) + more_bytes <= (1 - _KEPT_FOR_PAGES) * self._settings.all_jobs_mb * 1e6
+        )
+
+
+async def _wait(task: asyncio.Task[None] | None, seconds: float, deadline: Deadline) -> None:
+    if task:
+        await asyncio.wait([task], timeout=max(0, min(seconds, deadline.remaining_s / 2)))

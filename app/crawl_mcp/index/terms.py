@@ -1,57 +1,50 @@
-"""A page's terms in four bytes each, so that a query need not open every page of a job."""
+"""The terms that a passage is indexed under, and those that a query looks up."""
 
 import re
-import struct
-import zlib
-from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 
-from crawl_mcp.answer.blocks import without_link_targets
 from crawl_mcp.answer.terms import QueryTerms
-from crawl_mcp.models import Document
 
-# Each entry is a term's hash, with the bit length of its count in the low bits.
-COUNT_BITS = 4
 _TOKEN = re.compile(r"[0-9A-Za-z\x80-\U0010ffff]+")
-_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
-_HEADING_REPEATS = 3
 _LONGEST_WORD = 40
+_MOST_QUERY_TERMS = 64
 
 
-def language_of(document: Document | None) -> str:
-    code = document.metadata.get("language", "")[:2].lower() if document else ""
-    return code if code.isascii() and code.isalpha() else "en"
+def indexed_terms(text: str, language: str) -> str:
+    """Stems and CJK character pairs, with spaces between them."""
+    return " ".join(
+        (_remembered if len(token) <= _LONGEST_WORD else _terms_of_token)(token, language)
+        for token in _TOKEN.findall(text)
+    )
 
 
-def index_of(document: Document | None) -> bytes:
-    if not document:
-        return b""
-    text, language = without_link_targets(document.markdown), language_of(document)
-    headings = " ".join([document.title, *_HEADING.findall(text), ""])
-    counts: Counter[int] = Counter()
-    for token, times in Counter(_TOKEN.findall(headings * _HEADING_REPEATS + text)).items():
-        for term in (_remembered if len(token) <= _LONGEST_WORD else _hashes_in)(token, language):
-            counts[term] += times
-    most = 2**COUNT_BITS - 1
-    entries = [term << COUNT_BITS | min(times.bit_length(), most) for term, times in counts.items()]
-    return struct.pack(f"<{len(entries)}I", *entries)
+def query_terms(query: str, languages: Iterable[str]) -> list[str]:
+    """As pages in any of these languages would have them."""
+    terms: list[str] = []
+    for language in sorted(languages, key=lambda language: language != "en"):
+        words = list(QueryTerms(query, language=language).words.values())
+        # So that "remove a prefix" finds `removeprefix`.
+        joined = [first + second for first, second in pairwise(words)]
+        terms += [*_terms(query, language), *_terms(" ".join(joined), language)]
+    return list(dict.fromkeys(terms))[:_MOST_QUERY_TERMS]
 
 
-def weighted_hashes(text: str, language: str) -> dict[int, float]:
-    """The text's terms, less the pairs of words and the exact spellings, which ranking passages sees to."""
-    weights: dict[str, float] = {}
+def _terms(text: str, language: str) -> list[str]:
+    """Without pairs of words and exact spellings, which count only when the best pages' passages are ranked."""
     # In lower case as well, so that `removePrefix` and `removeprefix` find each other.
-    for spelling in {text, text.lower()}:
-        weights |= QueryTerms(spelling, language=language).weights
-    return {
-        zlib.crc32(term.encode()) >> COUNT_BITS: weight
-        for term, weight in weights.items()
-        if " " not in term and not term.startswith("=")
+    spellings = dict.fromkeys((text, text.lower()))
+    weights = {
+        term: n for each in spellings for term, n in QueryTerms(each, language=language).weights.items()
     }
+    return [
+        term for term in sorted(weights, key=lambda term: -weights[term]) if not {" ", "=", "~"} & set(term)
+    ]
 
 
-def _hashes_in(token: str, language: str) -> tuple[int, ...]:
-    return tuple(weighted_hashes(token, language))
+def _terms_of_token(token: str, language: str) -> str:
+    return " ".join(_terms(token, language))
 
 
-_remembered = lru_cache(maxsize=50_000)(_hashes_in)
+_remembered = lru_cache(maxsize=100_000)(_terms_of_token)

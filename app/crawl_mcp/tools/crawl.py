@@ -7,8 +7,9 @@ from pydantic import AfterValidator, Field, model_validator
 from pydantic_core import to_json
 
 from crawl_mcp.answer.view import View
+from crawl_mcp.ask.source import MAX_REQUESTS
 from crawl_mcp.crawl.service import LlmStep
-from crawl_mcp.crawl.spec import CrawlSpec
+from crawl_mcp.crawl.spec import CrawlSpec, Site
 from crawl_mcp.errors import ErrorCode
 from crawl_mcp.jobs.records import JobSpec
 from crawl_mcp.jobs.repository import JOB_ID
@@ -33,11 +34,13 @@ from crawl_mcp.tools.parameters import (
     identity_of,
     reject_query_with_offset,
 )
+from crawl_mcp.tools.site_answer import site_answer_object
 from crawl_mcp.tools.tool import Call, Reply, Tool
 from crawl_mcp.tools.viewing import show_page
 
 MAX_PAGES = 1000
 JOB_CONCURRENT = 8
+QUESTION_CONCURRENT = 12
 DEFAULT_PAGES, DEFAULT_DEPTH = 10, 2
 _TRY_BACKGROUND = (
     "Repeat the call with background=true, which has no such limit, and follow it with crawl_job."
@@ -176,7 +179,7 @@ class SiteArguments(CrawlArguments):
         None,
         ge=0,
         le=100,
-        description=f"Links to follow from the entry page. Default {DEFAULT_DEPTH}; in a job, no limit.",
+        description=f"Links to follow from the entry page. Default {DEFAULT_DEPTH}; in a job or search, no limit.",
     )
     pages: int | None = Field(
         None,
@@ -194,14 +197,32 @@ class SiteArguments(CrawlArguments):
         self.check_size("pages", self.pages or 0)
         return self
 
+    @property
+    def is_question(self) -> bool:
+        """Whether the server decides how much to read."""
+        return bool(self.query) and not self.pages and not self.is_job
+
+    def view_of_site(self, site: Site | None) -> View:
+        request = self.request_for("")
+        return replace(
+            self.view_of(replace(request, prefer_fast=site.prefer_fast) if site else request), one_site=True
+        )
+
     def spec(self) -> CrawlSpec:
+        if self.is_question:
+            pages, depth = MAX_REQUESTS, self.depth
+            concurrent = self.concurrent if "concurrent" in self.model_fields_set else QUESTION_CONCURRENT
+        else:
+            pages = self.pages or (MAX_PAGES if self.save_as else DEFAULT_PAGES)
+            depth = DEFAULT_DEPTH if self.depth is None and not self.is_job else self.depth
+            concurrent = self.pages_at_once
         return CrawlSpec(
             "site",
             (self.url,),
             self.request_for(""),
-            self.pages or (MAX_PAGES if self.save_as else DEFAULT_PAGES),
-            DEFAULT_DEPTH if self.depth is None and not self.is_job else self.depth,
-            self.pages_at_once,
+            pages,
+            depth,
+            concurrent,
             tuple(self.include or ()),
             tuple(self.exclude or ()),
             self.query,
@@ -234,14 +255,15 @@ async def crawl_site(args: SiteArguments, call: Call) -> Reply:
     if args.is_job:
         return await start_job(call, JobSpec(spec), args.save_as, args.max_chars)
     _prepare_for(args.query, call)
+    if args.is_question:
+        answer = await call.services.asker.ask(spec, call.deadline, call.progress)
+        return Reply(await site_answer_object(answer, args.view_of_site(answer.site), call))
     crawl = await call.services.crawler.crawl_site(spec, call.deadline, call.progress)
     is_late = any(page.error and page.error.code is ErrorCode.DEADLINE for page in crawl.pages)
     advice = call.deadline.error(_TRY_BACKGROUND).message if is_late else None
     coverage = with_notes(coverage_object(crawl.summary), advice, crawl.summary.explain())
-    view = args.view_of(
-        replace(spec.request, prefer_fast=crawl.site.prefer_fast) if crawl.site else spec.request
-    )
-    view = replace(view, one_site=True, reserved=view.budget.cost(coverage))
+    view = args.view_of_site(crawl.site)
+    view = replace(view, reserved=view.budget.cost(coverage))
     shown = await call.services.presenter.show_site(crawl.pages, view)
     return Reply(with_notes(coverage_object(crawl.summary) | shown, coverage.get("note")))
 
@@ -275,8 +297,8 @@ CRAWL_TOOLS = (
         "crawl_site",
         "Crawl a site",
         "Read a page and the pages of the same site that it leads to, breadth first, obeying robots.txt. With "
-        "`query` it follows the most promising links and returns the best passages: use that (with pages=15, "
-        "depth=3) when you know the site but not the page. For URLs alone use map_site.",
+        "`query` and no `pages` it searches the site, remembers it, and returns the best passages: use that "
+        "when you know the site but not the page. For URLs alone use map_site.",
         SiteArguments,
         crawl_site,
     ),

@@ -24,6 +24,7 @@ from crawl_mcp.tools.parameters import (
     identity_of,
     reject_query_with_offset,
 )
+from crawl_mcp.tools.site_answer import with_passages
 from crawl_mcp.tools.tool import Call, Reply, Tool
 
 # What a call keeps of its time, after waiting, to show the pages.
@@ -114,7 +115,7 @@ async def crawl_job(args: JobArguments, call: Call) -> Reply:
 async def _all_saved_sites(args: JobArguments, call: Call) -> Json:
     credentials = secret_part(identity_of(args.headers, args.session))
     saved = await call.services.jobs.saved()
-    if args.query:
+    if args.query and saved:
         return await _answer(
             {"success": True}, [job for job in saved if job.is_open_to(credentials)], args.query, args, call
         )
@@ -172,17 +173,20 @@ async def _changes(results: JobResults, args: JobArguments) -> Json:
 
 async def _answer(shown: Json, jobs: list[JobState], query: str, args: JobArguments, call: Call) -> Json:
     max_chars = jobs[0].max_chars if args.max_chars is None and args.job_id else args.max_chars
-    view = JobView(max_chars, query, one_site=True)
-    view = replace(view, reserved=view.budget.cost(shown))
     found = await call.services.knowledge.search(
         jobs, query, args.include or (), args.exclude or (), call.deadline
     )
-    answer = await call.services.presenter.present(
-        [each.page for each in found.pages], view, [each.extra for each in found.pages]
-    )
-    return with_notes(
-        shown | {"results": answer.results[: args.limit]}, found.note, answer.note if found.pages else None
-    )
+    if not args.job_id:
+        found = replace(
+            found, pages=[_named(page, job) for page, job in zip(found.pages, found.jobs, strict=True)]
+        )
+    shown = await with_passages(shown, found, JobView(max_chars, query, one_site=True), call)
+    return shown | {"results": shown["results"][: args.limit]}
+
+
+def _named(crawled: CrawledPage, job: JobState) -> CrawledPage:
+    """With the `job_id` that its `page` number belongs to."""
+    return CrawledPage(crawled.page, {"job_id": job.name, **crawled.extra})
 
 
 async def _show(pages: list[CrawledPage], view: JobView, call: Call) -> list[Json]:

@@ -1,0 +1,1 @@
+"""Answers a question from a whole site, given only where it starts."""

@@ -1,0 +1,99 @@
+"""Reads a site for one question: within a number of requests, and with the help of its search indexes."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from crawl_mcp.ask.search_indexes import FULL_TEXT, MKDOCS, SPHINX, Listed, listed_pages
+from crawl_mcp.crawl.links import CrawlLink, key_in
+from crawl_mcp.crawl.service import Crawler
+from crawl_mcp.crawl.source import PageSource
+from crawl_mcp.crawl.spec import CrawlSpec, Site
+from crawl_mcp.deadline import Deadline
+from crawl_mcp.errors import CrawlError, ErrorCode
+from crawl_mcp.models import Page
+from crawl_mcp.net.client import HttpClient
+from crawl_mcp.urls import parse_url
+
+MAX_REQUESTS = 300
+# robots.txt, and the HTTP client's own second tries, do not pass the counter.
+_UNCOUNTED_REQUESTS = 5
+_OUT_OF_REQUESTS = f"A question may make {MAX_REQUESTS} requests."
+_PUBLISHED_S = 3
+_MAX_INDEX_BYTES = 30_000_000
+_MOST_LISTED = 3000
+# On the scale of links' scores: what a page gains by being a search index's best match.
+_MATCH_WEIGHT = 0.5
+_SPHINX_PAGE = re.compile(r"(.*/)genindex(\.html|/)")
+
+
+class QuestionSource(PageSource):
+    def __init__(self, spec: CrawlSpec, crawler: Crawler, http: HttpClient) -> None:
+        super().__init__(spec, crawler.sites.counting(self._count), crawler.workers, crawler.embedder)
+        self._http = http
+        self._sphinx_page: re.Match[str] | None = None
+        self.requests = 0
+
+    def was_refused(self, page: Page) -> bool:
+        """Whether the page was not read because no requests were left."""
+        return bool(page.error and _OUT_OF_REQUESTS in page.error.message)
+
+    async def score(self, links: Sequence[CrawlLink], inherited: float = 0) -> None:
+        # Sphinx links most pages to its general index, which shows where the manual starts and how pages end.
+        matches = (_SPHINX_PAGE.fullmatch(link.url) for link in links if not link.skip)
+        self._sphinx_page = self._sphinx_page or next(filter(None, matches), None)
+        await super().score(links, inherited)
+
+    async def published_links(self, entry: CrawlLink, site: Site, deadline: Deadline) -> list[CrawlLink]:
+        if site.crawl_delay_s:
+            # Only a few requests fit in the time, and most of these files do not exist.
+            return []
+        soon = deadline.within(_PUBLISHED_S)
+        in_sitemap, listed = await asyncio.gather(
+            # The sitemap takes a quarter of the time that it is given.
+            super().published_links(entry, site, deadline.within(4 * _PUBLISHED_S)),
+            self._listed(site, soon),
+        )
+        listed = sorted(listed, key=lambda each: -each.match)[:_MOST_LISTED]
+        matches = {key_in(site.scope, each.link.url): each.match for each in reversed(listed)}
+        links = await self.links_below(entry, site, [each.link for each in listed])
+        for link in links:
+            link.score += _MATCH_WEIGHT * matches[link.key] ** 2
+        return [*links, *in_sitemap]
+
+    async def _listed(self, site: Site, deadline: Deadline) -> list[Listed]:
+        root = f"{parse_url(site.landing).origin()}/"
+        folder = f"{root[:-1]}{site.scope.folder}/"
+        sphinx_base, suffix = self._sphinx_page.groups() if self._sphinx_page else (folder, ".html")
+        files = [
+            (SPHINX, sphinx_base),
+            *((name, base) for name in (MKDOCS, FULL_TEXT) for base in {folder, root}),
+        ]
+        found = await asyncio.gather(
+            *(self._read_index(name, base, suffix, site, deadline) for name, base in files)
+        )
+        return [each for listed in found for each in listed]
+
+    async def _read_index(
+        self, name: str, base: str, suffix: str, site: Site, deadline: Deadline
+    ) -> list[Listed]:
+        assert self.spec.query
+        try:
+            url, headers = parse_url(base + name), self.request_for(base + name, site).headers
+            async with (
+                deadline.enforce(),
+                self._http.visit(url, deadline, headers, self._sites.gate(deadline)) as visit,
+            ):
+                response = await visit.get(url, _MAX_INDEX_BYTES)
+                if response.status == 200:
+                    return await self._workers.run(
+                        listed_pages, name, base, response, self.spec.query, suffix
+                    )
+        except CrawlError:
+            pass  # These files only help to choose among pages that links lead to as well.
+        return []
+
+    def _count(self) -> None:
+        if self.requests >= MAX_REQUESTS - _UNCOUNTED_REQUESTS:
+            raise CrawlError(ErrorCode.INVALID_ARGUMENT, _OUT_OF_REQUESTS)
+        self.requests += 1

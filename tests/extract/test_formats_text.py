@@ -28,7 +28,7 @@ echo [a](in-code)
 ```
 # Start
 
-See [the *tides*](tides_(2024).md "Tides"), `[b](span)` and [![logo](logo.png)](/home).
+See [the *tides*](tides_(2024).md "Tides"), `[b](span)` and [![logo](logo.png)](/home). Or [this][ref].
 
 [ref]: https://example.org/ref
 """
@@ -126,3 +126,24 @@ def test_a_selector_on_text_and_binary_data_are_refused():
 @given(st.text("ab []!`\\\n~#<>", max_size=80))
 def test_text_with_no_link_is_untouched(text):
     assert without_links(text) == text
+
+
+@pytest.mark.parametrize(
+    ("heading", "title"),
+    [
+        ('# How it works<a name="how-it-works"></a>', "How it works"),
+        ("# ![build](badge.svg) Using Vec<T> and `f[i](x)` #", "Using Vec<T> and f[i](x)"),
+    ],
+)
+def test_a_title_is_the_text_of_its_heading(heading, title):
+    assert read(heading, "text/markdown").title == title
+
+
+def test_links_within_mdx_tags_are_found():
+    mdx = "<Card>\nSee [tides](/tides) or https://example.org/_a/b_c?d=1&e=2.\n</Card>"
+    document = read(mdx, "text/markdown", links=False, list_links=True)
+    assert "See tides or" in document.markdown
+    assert [(link.url, link.text) for link in document.links] == [
+        ("https://example.com/tides", "tides"),
+        ("https://example.org/_a/b_c?d=1&e=2", ""),
+    ]

@@ -8,7 +8,6 @@ import re
 from urllib.parse import urlsplit
 
 from crawl_mcp.errors import CrawlError, ErrorCode
-from crawl_mcp.extract.formats.text import read_markdown
 from crawl_mcp.extract.images import image_document
 from crawl_mcp.extract.link_queries import escape_link_queries
 from crawl_mcp.models import HTML_TYPES, Document, ExtractOptions, Response
@@ -62,6 +61,8 @@ def extract(response: Response, options: ExtractOptions) -> Document:
 
         return read_feed(text, response.url, options) or Document(markdown=text)
     if response.media_type in _MARKDOWN_TYPES or _MARKDOWN_PATH.search(urlsplit(response.url).path):
+        from crawl_mcp.extract.formats.text import read_markdown
+
         return read_markdown(text, response.url, options)
     return _read_structured(text, response.url, options) or Document(markdown=text)
 

@@ -119,3 +119,11 @@ async def test_an_indexs_similarities_decide_in_place_of_new_ones(presenter):
     ]
     shown = await presenter.present(SITE, View(query="erase a folder", one_site=True), known=known)
     assert [entry["url"] for entry in shown.results] == [SITE[0].url]
+
+
+async def test_a_client_gets_the_passage_by_meaning_and_its_citation_returns_the_section(server, site):
+    sections = "".join(f'<h2 id="s-{title}">{title}</h2><p>{text}</p>' for title, text in TOPICS.items())
+    url = site.page("/", f"<title>Manual</title><main><h1>Manual</h1>{sections}</main>")
+    citation = (await server.read(url, query="erase a folder"))["citations"][0]
+    assert citation["url"] == f"{url}#s-Removal"
+    assert (await server.read(citation["url"]))["markdown"].strip() == f"## Removal\n\n{TOPICS['Removal']}"

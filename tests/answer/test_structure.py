@@ -43,6 +43,11 @@ def test_every_part_of_a_definition_comes_under_its_own_terms(max_chars):
             assert word in markdown or max_chars == 400
 
 
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_terms_are_found_whatever_ends_the_lines(newline):
+    assert re.findall(r"--mode\d+", ask("reef7", OPTIONS.replace("\n", newline))["markdown"]) == ["--mode7"]
+
+
 def test_an_options_values_stay_under_the_option():
     markdown = (
         f"**--trim**\n\nSets the sail. {FILLER * 15}\n\n**slack**\n\nLets it flap.\n\n**--moor**\n\nTies up."
@@ -59,10 +64,11 @@ def test_an_endpoint_keeps_its_method():
     assert re.findall(r"`(\w+) /", ask("scuttle", markdown)["markdown"]) == ["DELETE"]
 
 
-def test_a_csv_row_is_whole_and_under_its_header():
+@pytest.mark.parametrize("above", ["", "Soundings,,\r\nTaken in May\r\n"])
+def test_a_csv_row_is_whole_and_under_its_header(above):
     rows = "".join(f'harbour{n},{n},"calm,\nthen wind{n}"\r\n' for n in range(2000))
-    markdown = ask("wind1500", "port,depth,weather\r\n" + rows, content_type="text/csv")["markdown"]
-    assert markdown.split("\n\n")[1].startswith("port,depth,weather\r\nharbour")
+    markdown = ask("wind1500", above + "port,depth,weather\r\n" + rows, content_type="text/csv")["markdown"]
+    assert markdown.split("\n\n")[1].startswith(above + "port,depth,weather\r\nharbour")
     assert 'harbour1500,1500,"calm,\nthen wind1500"' in markdown and len(markdown) < 800
 
 

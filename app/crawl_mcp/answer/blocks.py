@@ -21,6 +21,7 @@ _KINDS: dict[str, Kind] = {
 _HTML_MARKUP = re.compile(
     r"<!--[^<>]*+>|<(?:/\w+|\w+\s+[\w-]+=[^<>]*+|br ?/?|[bip]|div|su[bp]|t[dhr])>", re.S
 )
+_LONE_CR = re.compile(rb"\r(?!\n)")
 _INLINE_ENDS = ("Emphasis", "Strong", "Link", "Image")
 _SEPARATORS = dict.fromkeys(map(ord, " \n-,|"))
 _MAX_TITLE_CHARS = 100
@@ -42,7 +43,7 @@ class VisibleText(NamedTuple):
 
 def split_blocks(markdown: str) -> list[Block]:
     """The top-level blocks, as CommonMark with tables defines them."""
-    data = markdown.encode(errors="replace")
+    data = _LONE_CR.sub(b"\n", markdown.encode(errors="replace"))
     offsets = _CharOffsets(data)
     starts: list[int] = []
     details: list[tuple[Kind, int, str, tuple[int, ...]]] = []

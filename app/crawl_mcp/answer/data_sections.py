@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from statistics import median_low
 
 from crawl_mcp.answer.breaks import break_before
 from crawl_mcp.answer.sections import Passage, Section, Sizes
@@ -15,6 +16,7 @@ _OPENS_AS_JSON = re.compile(r"\s*(?=[\[{])")
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 # Each level of nesting reads its text once more.
 _MAX_DEPTH = 12
+_SAMPLE_ROWS = 50
 
 
 def json_sections(text: str, sizes: Sizes) -> list[Section] | None:
@@ -85,11 +87,15 @@ def _step(key: int | str) -> str:
 
 def csv_sections(text: str, sizes: Sizes) -> list[Section]:
     """Runs of whole rows, each after the header."""
-    starts = _row_starts(text)
-    header = text[: starts[1]] if len(starts) > 2 and starts[1] < sizes.longest / 2 else ""
+    starts, widths = _rows(text)
+    # An export may put a title or notes above its header, which is the first row that is as full as most.
+    usual = median_low(widths[:_SAMPLE_ROWS] or [0])
+    first = next((row for row, width in enumerate(widths) if width >= usual), 0) + 1
+    first = first if first < len(starts) - 1 and starts[first] < sizes.longest / 2 else 0
+    header = text[: starts[first]]
     room = sizes.longest - len(header)
     passages: list[Passage] = []
-    for start, end in pairwise(starts[bool(header) :]):
+    for start, end in pairwise(starts[first:]):
         if passages and end - passages[-1].start <= min(sizes.usual, room):
             passages[-1] = Passage(passages[-1].start, end, header)
         else:
@@ -97,16 +103,18 @@ def csv_sections(text: str, sizes: Sizes) -> list[Section]:
     return [Section((), 0, passages=passages)]
 
 
-def _row_starts(text: str) -> list[int]:
-    """With the text's end. A quoted cell may hold line breaks."""
+def _rows(text: str) -> tuple[list[int], list[int]]:
+    """Where the rows start and the last ends, and how many cells each fills. A quoted cell may hold line breaks."""
     lines = io.StringIO(text, newline="")
-    delimiter = max(",;\t|", key=text[:2000].partition("\n")[0].count)
-    starts = [0]
+    delimiter = max(",;\t|", key=text[:5000].count)
+    starts, widths = [0], []
     try:
-        starts.extend(lines.tell() for _ in csv.reader(iter(lines.readline, ""), delimiter=delimiter))
+        for cells in csv.reader(iter(lines.readline, ""), delimiter=delimiter):
+            starts.append(lines.tell())
+            widths.append(len(cells) - cells.count(""))
     except csv.Error:
         starts.append(len(text))
-    return starts
+    return starts, widths
 
 
 def _cut(text: str, start: int, end: int, size: int, opening: str = "") -> Iterator[Passage]:

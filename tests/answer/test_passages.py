@@ -115,3 +115,8 @@ def test_an_identifier_is_found_whatever_its_case():
 
 def test_an_index_is_all_links_whatever_stands_between_them():
     assert visible_text("- [tide](/a), [[1]](/b)\n  - [ebb](/c) | [flood](/d_(e))\n").link_share == 1
+
+
+def test_a_match_with_no_room_says_so():
+    result = ask("cpu_count", max_chars=10)
+    assert result["markdown"] == "" and "`max_chars`" in result["note"]

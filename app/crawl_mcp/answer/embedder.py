@@ -49,7 +49,8 @@ class Embedder:
 
     def understands(self, language: str) -> bool:
         """The default model knows only English. One that the operator chose is used for every language."""
-        return self.enabled and (self.model != DEFAULT_MODEL or language == "en")
+        is_default = self.model.partition("@")[0] == DEFAULT_MODEL.partition("@")[0]
+        return self.enabled and (language == "en" or not is_default)
 
     def warm_up(self) -> None:
         """Starts to load the model, or to download it, without waiting."""

@@ -15,6 +15,7 @@ from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page
 
 _OUTLINE_BYTES = 1_500
+_NO_ROOM = "Passages match but do not fit. Raise `max_chars`, or read fewer pages."
 _NOTHING_ON_PAGE = "Nothing on this page answers the query. Try other words, or read it without `query`."
 
 
@@ -50,7 +51,10 @@ def show_passages(
         entries[ranked[0].page if ranked else unanswered[0]].add_note(note)
         spent += budget.cost({"note": note})
     turns = in_turns(ranked, lambda candidate: candidate.page)
-    fill_entries(entries, turns, view.page_chars(len(shortlist.languages)), budget.less(spent))
+    spent += budget.cost({"note": _NO_ROOM})
+    used = fill_entries(entries, turns, view.page_chars(len(shortlist.languages)), budget.less(spent))
+    if left_out := answered.difference(used):
+        entries[min(left_out)].add_note(_NO_ROOM)
     return Shown([entry.finished() for entry in entries])
 
 
@@ -70,6 +74,8 @@ def _site_answer(entries: list[Entry], view: View, ranked: Sequence[Candidate], 
     limit = min(view.site_bytes * view.budget.per_char, view.budget.limit)
     budget = Budget(limit - ENVELOPE_BYTES - view.budget.cost(note), view.budget.cost)
     used = fill_entries(entries, ranked, view.page_chars(1), budget, charge_entries=True)
+    if ranked and not used:
+        note = f"{_NO_ROOM} {note}".strip()
     return Shown([entries[number].finished() for number in used], note)
 
 

@@ -11,10 +11,13 @@ ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 WORKDIR /src
 # pip compiles the bytecode, which a read-only container could not cache for itself. Binaries lose their
 # symbols, except those with a library path: wheel tools have patched them, and strip can corrupt that.
+# onnxruntime ships a second copy of itself for C programs, and tools for converting models.
 COPY requirements.lock ./
 RUN pip --python /opt/venv/bin/python install --no-deps --requirement requirements.lock \
     && find /opt/venv -type f \( -name '*.so' -o -name node \) ! -path '*.libs/*' \
-        -exec sh -c 'readelf --dynamic "$1" | grep -q PATH || strip "$1"' sh {} \;
+        -exec sh -c 'readelf --dynamic "$1" | grep -q PATH || strip "$1"' sh {} \; \
+    && cd /opt/venv/lib/python3*/site-packages/onnxruntime \
+    && rm -r capi/libonnxruntime.so.* quantization tools transformers
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
 RUN pip --python /opt/venv/bin/python install --no-deps . \
@@ -43,6 +46,7 @@ RUN mkdir -p /tmp/no-desktop/DEBIAN \
         && rm Latin.lstm* Latin.version) \
     && apt-get clean \
     && rm -rf /usr/lib/chromium/libVkLayer_khronos_validation.so /var/lib/apt/lists/* /tmp/no-desktop* \
+        /usr/share/locale/* /usr/share/man/* \
     && groupadd --gid 10001 crawl \
     && useradd --uid 10001 --gid 10001 --no-log-init --home-dir /tmp --shell /usr/sbin/nologin crawl \
     && install -d -o 10001 -g 10001 /data /data/downloads \

@@ -13,6 +13,8 @@ hypothesis_settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("CRAWL_MCP_") and name != "CRAWL_MCP_BROWSER"]:
     del os.environ[name]
 os.environ["CRAWL_MCP_DATA_DIR"] = fresh_folder()
+# `make test` fetches the model, so that no test has to.
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture

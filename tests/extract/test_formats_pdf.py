@@ -210,10 +210,17 @@ def test_a_font_that_does_not_map_to_text_is_left_to_ocr():
     assert read(pdf(f"BT /X 11 Tf 72 700 Td <{glyphs}> Tj ET", fonts=f"/X{font}")).pages_for_ocr == (1,)
 
 
-def test_each_entry_of_a_reference_manual_has_its_own_heading():
+@pytest.mark.parametrize("has_bookmarks", [True, False])
+def test_each_entry_of_a_reference_manual_has_its_own_heading(has_bookmarks):
     def entry(y, name, title):
         rules = "".join(f"72 {height} 450 0.4 re f\n" for height in (y + 16, y - 10))
-        return rules + text(80, y, name, font="M") + text(200, y, title) + lines(y - 40)
+        return (
+            rules
+            + text(80, y, name, font="M")
+            + text(200, y, title)
+            + text(72, y - 35, "Description", font="B")
+            + lines(y - 55)
+        )
 
     names = [f"sort{letter}" for letter in "ABCDEFG"]
     pages = [
@@ -223,5 +230,5 @@ def test_each_entry_of_a_reference_manual_has_its_own_heading():
     outline = ""
     for number, name in reversed(list(enumerate(names))):
         outline = f"<</Title({name})/Dest[{3 + 2 * number} 0 R/Fit]{outline and f'/Next{outline}'}>>"
-    markdown = read(pdf(*pages, catalog=f"/Outlines<</First{outline}>>")).markdown
+    markdown = read(pdf(*pages, catalog=f"/Outlines<</First{outline}>>" * has_bookmarks)).markdown
     assert re.findall(r".*sort[A-G].*", markdown) == [f"# {name} Put in Order" for name in names]

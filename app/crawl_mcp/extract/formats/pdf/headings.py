@@ -13,6 +13,7 @@ Bookmark = tuple[int, str]  # level from 1, title
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z](?=\.))((?:\.\d{1,2})*)\.? +\w")
 _NOT_LETTERS = re.compile(r"[\W_]")
 _MAX_CHARS = 160
+_MIN_ENTRIES = 5
 _MIN_FRAME_WIDTH = 200
 _MAX_FRAME_HEIGHT = 70
 
@@ -42,12 +43,12 @@ class Headings:
     ) -> None:
         self._body = body
         self._marked: dict[int, tuple[int, int]] = {}  # a line's id -> its level, and its bookmark's number
+        framed = [_between_rules(lines, boxes) for lines, boxes in zip(pages, rules, strict=True)]
         for index, marks in bookmarks.items():
             # A bookmark that TeX sets just before a page break points to the page before its heading.
-            nearby = zip(pages[index : index + 2], rules[index : index + 2], strict=True)
-            framed = [entry for lines, boxes in nearby for entry in _between_rules(lines, boxes)]
+            nearby = [entry for entries in framed[index : index + 2] for entry in entries]
             for number, (level, title) in enumerate(marks):
-                entries = (lines for lines in framed if _opens_with(lines[0], title))
+                entries = (lines for lines in nearby if _opens_with(lines[0], title))
                 for line in next(entries, None) or self._lines_of(title, pages[index]):
                     self._marked[id(line)] = (level, number)
         lines = [line for lines in pages for line in lines]
@@ -61,8 +62,32 @@ class Headings:
             above_all_taught = bool(levels) and size > max(levels)
             level = self._levels[size] = levels.get(size, 1 if above_all_taught else min(level + 1, 4))
         self._bold_level = level + 1
+        self._mark_other_entries(pages, framed)
 
-    def is_bookmarked(self, line: Line) -> bool:
+    def _mark_other_entries(self, pages: list[list[Line]], framed: list[list[list[Line]]]) -> None:
+        """Entries without a bookmark are known by the subheading that opens them all, such as "Description"."""
+        following = {id(above): line for lines in pages for above, line in pairwise(lines) if line.bold}
+        opened = [
+            (entry, following[id(entry[-1])].text)
+            for page in framed
+            for entry in page
+            if id(entry[-1]) in following
+        ]
+        counts = Counter(text for _, text in opened)
+        titles = Counter(entry[0].text for entry, _ in opened)
+        entries = [
+            entry
+            for entry, text in opened
+            if counts[text] >= _MIN_ENTRIES and titles[entry[0].text] < _MIN_ENTRIES
+        ]
+        known = [self._marked[id(entry[0])][0] for entry in entries if self.is_marked(entry[0])]
+        level = known[0] if known else self._bold_level
+        for number, entry in enumerate(entries, 1):
+            self._marked |= {id(line): (level, -number) for line in entry if not self.is_marked(entry[0])}
+        if entries:
+            self._bold_level = max(self._bold_level, level + 1)
+
+    def is_marked(self, line: Line) -> bool:
         return id(line) in self._marked
 
     def apply(self, items: list[Line | Table]) -> list[Line | Table | Heading]:
@@ -83,7 +108,7 @@ class Headings:
 
     def _is_long(self, heading: Heading) -> bool:
         is_long = len(heading.lines) > 3 or sum(len(line.text) for line in heading.lines) > _MAX_CHARS
-        return is_long and not self.is_bookmarked(heading.lines[0])
+        return is_long and not self.is_marked(heading.lines[0])
 
     def _lines_of(self, title: str, lines: list[Line]) -> list[Line]:
         wanted = _letters(title)

@@ -16,7 +16,7 @@ def pages_as_markdown(pages: list[PageContent], bookmarks: dict[int, list[Bookma
     written = []
     open_table = None  # the one that ended the page before
     for page, lines in zip(pages, texts, strict=True):
-        items = with_tables(lines, page.drawing, headings.is_bookmarked)
+        items = with_tables(lines, page.drawing, headings.is_marked)
         if open_table and items and isinstance(items[0], Table):
             items[0] = items[0].continuing(open_table)
         open_table = items[-1] if items and isinstance(items[-1], Table) else None

@@ -11,6 +11,7 @@ from crawl_mcp.extract.formats.pdf.right_to_left import RIGHT_TO_LEFT, is_right_
 
 _LINE = re.compile(r"[^\r\n\ufffe]+\ufffe?")
 _WORD = re.compile(r"[^ \t\xa0\0](?:[^ \t\xa0]*[^ \t\xa0\0])?")
+_LEVEL_WITHIN = 1.5  # points; the boxes of different fonts on one baseline differ by less
 _RAISED_FIGURES = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 # A word's range in the page's text, and the boxes of its first and last characters.
@@ -36,7 +37,7 @@ class LineReader:
             first, after = match.span()
             head = box(first)
             tail = box(after - 1) if after - first > 1 else head
-            is_level = run and head[1] == tail[1] == run[-1][3][1] and head != tail
+            is_level = run and abs(head[1] - tail[1]) < _LEVEL_WITHIN > abs(head[1] - run[-1][3][1])
             if run and not is_level and self._changes_baseline(run[-1][0], first):
                 yield run
                 run = []
@@ -78,7 +79,8 @@ class LineReader:
     def _words(self, spans: list[_Span], direction: Direction, y: float, size: float) -> list[Word]:
         words: list[Word] = []
         for first, after, head, tail in spans:
-            text = cleaned(self._text[first:after])
+            text = self._text[first:after]
+            text = text if text.isascii() and text.isprintable() else cleaned(text)
             if not text:
                 continue
             if direction.quarter_turns:

@@ -85,7 +85,7 @@ async def test_a_saved_site_is_listed_asked_refreshed_and_exported(visit, site, 
         await playground.rendered.get_by_role("searchbox").fill("diaphone")
         await playground.button("Ask").click()
         await playground.button("Read from here").click()
-        await expect(playground.rendered).to_contain_text("every thirty seconds")
+        await expect(job_fact(playground, "Name")).to_have_text("North Head")
 
         publish("twenty", "/tides")
         site.page("/tides", article("Tides", "<p>High water is at noon.</p>"))

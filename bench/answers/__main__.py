@@ -21,12 +21,16 @@ from mcp import Client, StdioServerParameters
 from bench.answers.question_sets import Question, load_questions
 
 # Each way to ask: the tool, and its arguments besides the URL and the query.
+# With `site`, each question has the pages that those before it read.
 WAYS = {
     "page": ("crawl_single", {}),
     "page-1500": ("crawl_single", {"max_chars": 1500}),
     "site": ("crawl_site", {}),
+    "first-visit": ("crawl_site", {"max_age_s": 0}),
+    "job": ("crawl_job", {}),
     "wrong-site": ("crawl_site", {}),
 }
+_JOBS: dict[str, str] = {}
 
 
 class Outcome(NamedTuple):
@@ -45,11 +49,26 @@ async def serve_folder(folder: Path, stack: AsyncExitStack) -> str:
     return f"http://127.0.0.1:{runner.addresses[0][1]}/"
 
 
+async def indexed_job(client: Client, url: str) -> str:
+    """A finished job of the whole site, with all its vectors. It has no name, so crawl_site does not use it."""
+    if url not in _JOBS:
+        started = await client.call_tool("crawl_site", {"url": url, "background": True, "pages": 5000})
+        _JOBS[url] = started.structured_content["job_id"]
+        while True:
+            reply = await client.call_tool("crawl_job", {"job_id": _JOBS[url], "query": "help", "wait_s": 30})
+            job = reply.structured_content
+            if job["status"] != "running" and "index" not in job.get("note", ""):
+                break
+            await asyncio.sleep(2)
+    return _JOBS[url]
+
+
 async def ask(client: Client, way: str, origin: str, entry: Path, question: Question) -> Outcome:
     tool, arguments = WAYS[way]
     url = origin + (question.page if tool == "crawl_single" else entry.name)
+    target = {"job_id": await indexed_job(client, url)} if tool == "crawl_job" else {"url": url}
     started = time.perf_counter()
-    result = await client.call_tool(tool, {"url": url, "query": question.text, **arguments})
+    result = await client.call_tool(tool, {**target, "query": question.text, **arguments})
     ms = (time.perf_counter() - started) * 1000
     pages = result.structured_content.get("results", [result.structured_content])
     if way == "wrong-site":
@@ -108,7 +127,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--site", type=Path, default=Path("/"), help="the folder that holds the questions' pages"
     )
-    parser.add_argument("--given", nargs="*", choices=list(WAYS)[:3], default=list(WAYS)[:3])
+    parser.add_argument("--given", nargs="*", choices=list(WAYS)[:-1], default=list(WAYS)[:3])
     parser.add_argument("--wrong-site", type=Path, help="the root page of a site on another subject")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
     args = parser.parse_args()

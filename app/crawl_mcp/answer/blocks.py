@@ -100,9 +100,6 @@ def plain_text(markdown: str) -> str:
     return visible_text(markdown).text
 
 
-without_link_targets = plain_text
-
-
 def _top_level(markdown: str) -> Iterator[tuple[Any, int, int, list[int]]]:
     """Each top-level block's tag and range of bytes, and where the elements directly inside it start."""
     has_front_matter = markdown.startswith(("---\n", "---\r\n"))

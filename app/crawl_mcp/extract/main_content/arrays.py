@@ -17,9 +17,12 @@ def indices(flags: Flags) -> list[int]:
 
 def follow(pointers: Ints) -> Ints:
     """Where each chain of pointers ends. The step doubles, so depth costs only its logarithm."""
-    while ((further := pointers[pointers]) != pointers).any():
-        pointers = further
-    return pointers
+    while True:
+        # Three steps cost less than one check.
+        for _ in range(3):
+            previous, pointers = pointers, pointers.take(pointers)
+        if pointers.tobytes() == previous.tobytes():
+            return pointers
 
 
 def nearest(parent: Ints, marked: Flags) -> Ints:

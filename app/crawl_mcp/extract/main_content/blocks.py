@@ -5,6 +5,7 @@ or plain list. A box is an element that holds at least one whole block.
 """
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from selectolax.lexbor import LexborNode
@@ -65,13 +66,11 @@ class Blocks:
         end = self.first_text[stop] if stop < len(self) else len(self.texts)
         return " ".join(self.texts[self.first_text[start] : end])
 
-    def holding(self, class_name: str) -> Flags:
-        """The blocks with text inside an element of that class."""
+    def holding(self, marked_nodes: Flags) -> Flags:
+        """The blocks with text inside one of these nodes, which may be inline."""
         found = np.zeros(len(self), np.bool_)
-        if marked := [node.mem_id for node in self.nodes.all[0].css(f".{class_name}")]:
-            found[self.text_block[self.nodes.inside(np.isin(self.nodes.mem_id, marked))[self.text_node]]] = (
-                True
-            )
+        if marked_nodes.any():
+            found[self.text_block[self.nodes.inside(marked_nodes)[self.text_node]]] = True
         return found
 
     def within(self, marked_boxes: Flags) -> Flags:
@@ -122,14 +121,16 @@ def cut_blocks(root: LexborNode) -> Blocks | None:
 
 def _flatten(root: LexborNode) -> Nodes:
     nodes = list(root.traverse(include_text=True, skip_empty=True))
-    mem_id = np.array([node.mem_id for node in nodes])
-    parent_id = np.array([node.parent.mem_id for node in nodes])  # type: ignore[union-attr]
+    mem_id, parent_id, tag_id = (
+        np.fromiter(map(attrgetter(name), nodes), np.int64, len(nodes))
+        for name in ("mem_id", "parent.mem_id", "tag_id")
+    )
     parent_id[0] = mem_id[0]
     order = mem_id.argsort(kind="stable")
     parent = order[mem_id[order].searchsorted(parent_id)]
     last_child = np.arange(len(nodes))
     np.maximum.at(last_child, parent, np.arange(len(nodes)))
-    tag = np.minimum(np.array([node.tag_id for node in nodes]), tags.CUSTOM)
+    tag = np.minimum(tag_id, tags.CUSTOM)
     return Nodes(nodes, mem_id, tag, parent, follow(last_child) + 1)
 
 

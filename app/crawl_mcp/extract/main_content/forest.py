@@ -41,9 +41,8 @@ class Forest:
             left, right = reached[:width], reached[width : 2 * width]
             np.bitwise_and(left, words.take(self.tests[width - 1 : 2 * width - 1], axis=0), out=right)
             left ^= right
-            leaf += np.unpackbits(np.bitwise_or.reduce(right).view(np.uint8)).reshape(trees, -1) * np.uint8(
-                width
-            )
+            turned_right = np.unpackbits(np.bitwise_or.reduce(right).view(np.uint8)).reshape(trees, -1)
+            leaf += turned_right * np.uint8(width)
         places = leaf[:, :count] + np.arange(0, trees << DEPTH, 1 << DEPTH)[:, None]
         scores: Floats = self.leaves.take(places).sum(axis=0)
         return scores

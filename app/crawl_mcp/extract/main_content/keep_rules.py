@@ -9,6 +9,7 @@ from crawl_mcp.extract.main_content.arrays import Flags, Floats, cover, indices,
 from crawl_mcp.extract.main_content.features import Features
 from crawl_mcp.extract.main_content.outline import Outline
 from crawl_mcp.extract.main_content.region import Region
+from crawl_mcp.extract.markdown.fields import OPTIONS_TAG
 
 _NEAR_BLOCKS = 3
 _TECHNICAL_CODE_BLOCKS = 2
@@ -25,6 +26,7 @@ _MAX_LABEL_SIZE = 12
 _CREDIT = re.compile(
     r"\W*(?:©|(?:photo|foto|image|bild|picture|credit|source|quelle)\w*(?: credit)?\s*(?::|by\b))", re.I
 )
+_OPTIONS = tags.tag_number(OPTIONS_TAG)
 _MIN_HOLE_PROBABILITY = 0.05
 _DEFINITIONS, _TERMS = tags.tag_number("dl"), tags.tag_set("dt")
 _MAX_LIST_LINK_SHARE = 0.75
@@ -128,7 +130,7 @@ def keep_tables(keep: Flags, outline: Outline) -> None:
     keep |= is_whole & outline.in_content & ~outline.is_boilerplate & ~outline.is_named_boilerplate
 
 
-def keep_product_facts(keep: Flags, page: Features, outline: Outline, options: Flags) -> None:
+def keep_product_facts(keep: Flags, page: Features, outline: Outline) -> None:
     """The first price under the title is the product's own, and so are the stock, number and options near it."""
     near = range(page.headline + 1, min(page.headline + _PRODUCT_REACH_BLOCKS, len(keep)))
     texts = {
@@ -145,6 +147,7 @@ def keep_product_facts(keep: Flags, page: Features, outline: Outline, options: F
         keep[price] = True
         is_stock = outline.named("stock")
         keep[[block for block, text in texts.items() if is_stock[block] or _STOCK.search(text)]] = True
+    options = outline.blocks.holding(outline.blocks.nodes.tag == _OPTIONS)
     for block in near:
         if options[block] and not outline.is_boilerplate[block]:
             keep[block] = True

@@ -29,7 +29,6 @@ from crawl_mcp.extract.main_content.outline import Outline, outline_of
 from crawl_mcp.extract.main_content.region import Region, region_of
 from crawl_mcp.extract.main_content.series import complete_series, find_items, keep_cards, keep_item_facts
 from crawl_mcp.extract.main_content.threads import keep_posts
-from crawl_mcp.extract.markdown.fields import OPTIONS_CLASS
 
 # A larger page is a book or a data dump, unlike any that the model has seen.
 _MAX_MODEL_BLOCKS = 10_000
@@ -80,13 +79,14 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
         keep_summary(keep, page, outline)
     _drop_copies(keep, page, outline, probabilities)
     if not hints.is_article or hints.traits["declares_product"]:
-        keep_product_facts(keep, page, outline, blocks.holding(OPTIONS_CLASS))
+        keep_product_facts(keep, page, outline)
     if not hints.is_article and not len(posts):
         keep_tables(keep, outline)
         keep_cards(keep, page, outline, items)
         keep_leftovers(keep, page, outline)
     if hints.faq_scripts:
-        keep |= blocks.holding(FAQ_CLASS)
+        restored = [node.mem_id for node in blocks.nodes.all[0].css(f".{FAQ_CLASS}")]
+        keep |= blocks.holding(np.isin(blocks.nodes.mem_id, restored))
     complete_series(keep, page, outline, items)
     fill_gaps(keep, page, outline, probabilities)
     keep_definitions(keep, page, outline)

@@ -1,15 +1,13 @@
-"""An index of a page's elements. A CSS query costs a pass over the tree per selector; this costs three in all."""
+"""An index of a page's elements. A CSS query costs a pass over the tree per selector; this costs one in all."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import compress
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation-content")
 TICK_ATTRIBUTES = ("data-checked", "data-list")
 _ATTRIBUTES = frozenset({"hidden", "style", "role", "aria-controls", *TEX_ATTRIBUTES, *TICK_ATTRIBUTES})
-_WITH_ATTRIBUTES = ",".join(f"[{name}]" for name in _ATTRIBUTES)
 # Whatever their classes and styles say, these must stay.
 _FRAME = ("html", "head", "body")
 # Most elements are these, and no step looks them up by tag.
@@ -17,6 +15,17 @@ _COMMON_TAG_IDS = frozenset(
     LexborHTMLParser("").create_node(tag).tag_id
     for tag in ("div", "span", "a", "p", "li", "ul", "br", "tr", "strong", "option", "meta", "link", "path")
 )
+
+
+class _WatchedNames(dict[str | None, frozenset[str]]):
+    """The watched classes in each value of `class`. Values repeat, so each is split only once."""
+
+    def __init__(self, watched: frozenset[str]) -> None:
+        self._watched = watched
+
+    def __missing__(self, value: str | None) -> frozenset[str]:
+        self[value] = names = self._watched.intersection((value or "").split())
+        return names
 
 
 class ElementIndex:
@@ -29,21 +38,18 @@ class ElementIndex:
         self._by_attribute: defaultdict[str, list[tuple[LexborNode, str]]] = defaultdict(list)
         self._by_id: dict[str, LexborNode] | None = None
 
-        for node in (
-            [node for node in tree.root.traverse() if node.tag_id not in _COMMON_TAG_IDS] if tree.root else ()
-        ):
-            self._by_tag[node.tag].append(node)
-        classed = tree.css("[class]")
-        values = [node.attrs["class"] for node in classed]
-        watched = {v: names for v in set(values) if v and not watched_classes.isdisjoint(names := v.split())}
-        for node, value in compress(zip(classed, values, strict=True), map(watched.__contains__, values)):
-            if node.tag not in _FRAME:
-                for name in watched_classes.intersection(watched[value or ""]):
+        by_tag, watched = self._by_tag, _WatchedNames(watched_classes)
+        for node in tree.root.traverse() if tree.root else ():
+            if node.tag_id not in _COMMON_TAG_IDS:
+                by_tag[tag := node.tag].append(node)
+                if tag in _FRAME:
+                    continue
+            if attributes := node.attributes:
+                for name in watched[attributes.get("class")]:
                     self._by_class[name].append(node)
-        for node in {node.mem_id: node for node in tree.css(_WITH_ATTRIBUTES)}.values():
-            attributes = node.attributes if node.tag not in _FRAME else {}
-            for name in _ATTRIBUTES.intersection(attributes):
-                self._by_attribute[name].append((node, attributes[name] or ""))
+                if not _ATTRIBUTES.isdisjoint(attributes):
+                    for name in _ATTRIBUTES.intersection(attributes):
+                        self._by_attribute[name].append((node, attributes[name] or ""))
 
     def tagged(self, *tags: str) -> list[LexborNode]:
         return [node for tag in tags for node in self._by_tag.get(tag, ())]

@@ -27,8 +27,8 @@ _SETTING_NAME = re.compile(
 )
 _PRODUCT_NAME = re.compile(r"cart|basket|product|variant|variation|option|attribute|size|colou?r")
 _MAX_OPTIONS = 100
-# Marks the written options, which the choice of main content keeps.
-OPTIONS_CLASS = "product-options"
+# Holds the written options, which the choice of main content keeps.
+OPTIONS_TAG = "output"
 
 
 def resolve_fields(index: ElementIndex) -> None:
@@ -142,7 +142,7 @@ def _resolve_select(select: LexborNode, label: LexborNode | None) -> None:
         texts = [_option_text(option) for option in offered[:_MAX_OPTIONS]]
         if len(offered) > _MAX_OPTIONS:
             texts.append(f"and {len(offered) - _MAX_OPTIONS:,} more")
-        replace(select, create(select, "span", f" {'; '.join(filter(None, texts))} ", OPTIONS_CLASS))
+        replace(select, create(select, OPTIONS_TAG, f" {'; '.join(filter(None, texts))} "))
     elif (label or _in_cell(select)) and (chosen := select.css_first("option[selected]")):
         select.replace_with(f" {plain_text(chosen)} ")
     else:

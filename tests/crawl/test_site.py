@@ -4,6 +4,7 @@ from itertools import pairwise
 import pytest
 from aiohttp import web
 
+from tests.support.server import serve
 from tests.support.site import article, serve_site
 
 
@@ -105,3 +106,10 @@ async def test_scripts_that_add_nothing_cost_one_render(server, site):
         site.page(path, article(f"Page {path}", "<script src=/count.js></script>", links=["/a", "/b"]))
     assert await crawled(server, site.url()) == ["/", "/a", "/b"]
     assert site.paths.count("/count.js") == 1
+
+
+async def test_a_map_says_when_it_ranked_by_words_alone(site, tmp_path):
+    url = build(site, {"/": ["/foghorn"], "/foghorn": []})
+    async with serve(embedding_model=str(tmp_path)) as server:
+        found = await server.call("map_site", url=url, query="foghorns")
+    assert found["count"] == 1 and "words only" in found["note"]

@@ -42,7 +42,7 @@ class SiteMap:
     entry: Page
     listings: list[Listing]
     has_more: bool = False
-    gaps: Sequence[str] = ()  # why the site may have pages that were not found
+    gaps: Sequence[str] = ()  # why pages may be missing from the list
     found_any: bool = False  # whether or not any matches the query
 
 
@@ -110,6 +110,8 @@ class SiteMapper:
         if query:
             texts = [f"{listing.title} {url_words(listing.url)}" for listing in listings]
             candidates = [listings[match.position] for match in await self.ranker.rank_texts(query, texts)]
+            if self.ranker.embedder.problem:
+                gaps.append("Ranked by words only: the server's embedding model is not available.")
         best = await workers.run(_first_pages, scope, candidates, limit + 1, bool(query))
         return SiteMap(entry, best[:limit], len(best) > limit, gaps, found_any=bool(listings))
 

@@ -18,6 +18,7 @@ _MAX_PATHS = 12_000
 _MAX_SEGMENTS = 2_000
 _MAX_FILLS = 1_500
 _MAX_FORM_DEPTH = 4
+_MAX_BOX_SIDES = 24
 _MIN_BARS = 4
 _WHITE = (255, 255, 255)
 
@@ -43,7 +44,7 @@ def read_drawing(page: Any) -> Drawing:
     for boxes in reader.fills.values():
         if len(boxes) <= _MAX_FILLS:
             drawing.shading_edges += _visible_edges(boxes)
-            drawing.chart_marks += _bars(boxes)
+    drawing.chart_marks += _bars([box for boxes in reader.fills.values() for box in boxes])
     return drawing
 
 
@@ -71,17 +72,17 @@ class _PathReader:
     def _path(self, path: Any, matrix: Any) -> None:
         filled, stroked = ctypes.c_int(), ctypes.c_int()
         pdfium.FPDFPath_GetDrawMode(path, filled, stroked)
-        for points, curved in _subpaths(path, matrix):
+        for points in _subpaths(path, matrix):
             xs, ys = zip(*points, strict=True)
             box = (min(xs), min(ys), max(xs), max(ys))
             sides = [(min(a, c), min(b, d), max(a, c), max(b, d)) for (a, b), (c, d) in pairwise(points)]
             if _thickness(box) <= _MAX_RULE_WIDTH:
                 self.drawing.rules.append(box)
-            elif curved or any(_thickness(side) > 1 for side in sides):
+            elif not _is_boxy(sides):
                 self.drawing.chart_marks.append(box)
             else:
                 if stroked.value:
-                    self.drawing.rules += sides
+                    self.drawing.rules += [side for side in sides if _thickness(side) <= 1]
                 if filled.value and (colour := _fill_colour(path)) != _WHITE:
                     self.fills[colour].append(box)
 
@@ -98,23 +99,27 @@ def _fill_colour(path: Any) -> _Colour:
     return (red.value, green.value, blue.value) if alpha.value else _WHITE
 
 
-def _subpaths(path: Any, matrix: Any) -> Iterator[tuple[list[tuple[float, float]], bool]]:
-    """The points of each part of a path, and whether curves join them."""
+def _subpaths(path: Any, matrix: Any) -> Iterator[list[tuple[float, float]]]:
+    """The points of each part of a path, with the control points of its curves."""
     x, y = ctypes.c_float(), ctypes.c_float()
     points: list[tuple[float, float]] = []
-    curved = False
     for index in range(min(pdfium.FPDFPath_CountSegments(path), _MAX_SEGMENTS)):
         segment = pdfium.FPDFPath_GetPathSegment(path, index)
-        kind = pdfium.FPDFPathSegment_GetType(segment)
-        if kind == pdfium.FPDF_SEGMENT_MOVETO:
+        if pdfium.FPDFPathSegment_GetType(segment) == pdfium.FPDF_SEGMENT_MOVETO:
             if len(points) > 1:
-                yield points, curved
-            points, curved = [], False
-        curved = curved or kind == pdfium.FPDF_SEGMENT_BEZIERTO
+                yield points
+            points = []
         pdfium.FPDFPathSegment_GetPoint(segment, x, y)
         points.append(matrix.on_point(x.value, y.value))
     if len(points) > 1:
-        yield points, curved
+        yield points
+
+
+def _is_boxy(sides: list[Box]) -> bool:
+    """Made of level and upright lines, but for rounded corners."""
+    lengths = [(side[2] - side[0] + side[3] - side[1], _thickness(side) > 1) for side in sides]
+    slanted = sum(length for length, is_slanted in lengths if is_slanted)
+    return len(sides) <= _MAX_BOX_SIDES and slanted <= 0.15 * sum(length for length, _ in lengths)
 
 
 def _thickness(box: Box) -> float:
@@ -143,12 +148,14 @@ def _visible_edges(boxes: list[Box]) -> Iterator[Box]:
 
 
 def _bars(boxes: list[Box]) -> Iterator[Box]:
-    """Boxes of one colour and thickness that start from one axis and differ in length."""
+    """Boxes of one thickness that start from one axis and differ in length, and those stacked on them."""
     for start, end, near, far in ((1, 3, 0, 2), (0, 2, 1, 3)):
         series: dict[tuple[int, int], list[Box]] = defaultdict(list)
         for box in boxes:
             series[round(box[start]), round(box[far] - box[near])].append(box)
+        stacked: set[tuple[int, int]] = set()
         for bars in series.values():
             lengths, places = ({round(box[side] / 2) for box in bars} for side in (end, near))
             if min(len(lengths), len(places)) >= _MIN_BARS and 2 * len(lengths) > len(bars):
-                yield from bars
+                stacked.update((round(box[near]), round(box[far])) for box in bars)
+        yield from (box for box in boxes if (round(box[near]), round(box[far])) in stacked)

@@ -82,7 +82,15 @@ class _Grouper:
         return any(column and cell[0].is_value for column, cell in self._cells[at].items())
 
     def _holds_several_rows(self, band: list[int]) -> bool:
-        valued = [at for at in band if self._has_value(at)]
+        # A cell's second line may be a figure in brackets, such as a share or an error.
+        valued = [
+            at
+            for at in band
+            if any(
+                column and cell[0].is_value and cell[0].text[0] not in "(["
+                for column, cell in self._cells[at].items()
+            )
+        ]
         labelled = [at for at in valued if not self._rows[at].phrases[0].is_value or 0 in self._cells[at]]
         return any(self._values_collide(self._cells[a], self._cells[b]) for a, b in pairwise(labelled)) or (
             sum(0 in self._cells[at] and len(self._cells[at]) > 2 for at in band) > 3
@@ -243,12 +251,12 @@ def _texts(frame: Frame, cells: _Cells) -> list[str]:
         # A label at the left that names a group of rows is no value of each column.
         if len(cells) == 1 and column == 0 and phrases[0].left < frame.left + 2 * phrases[0].line.size:
             span = range(1)
-        # Some grids rule only their header.
-        if (
-            len(phrases) == 1
-            and phrases[0].is_value
-            and not frame.rules.vertical_between(frame.left, frame.right, phrases[0].middle)
-        ):
+        # One that is centred over the values applies to them all.
+        if len(cells) == 1 and column and len(span) > 1 and not frame.columns.is_ruled:
+            offset = phrases[0].centre - (frame.columns.gutters[0].right + frame.right) / 2
+            span = range(1, frame.columns.count) if abs(offset) < 3 * phrases[0].line.size else span
+        # Some grids rule their columns only in the header.
+        if phrases[0].is_value and not frame.ruled_throughout.issuperset(span[:-1]):
             span = range(column, column + 1)
         for at in span:
             texts[at] = cell_text(phrases)

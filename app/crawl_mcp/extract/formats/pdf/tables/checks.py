@@ -47,18 +47,23 @@ def _is_chart(frame: Frame, cells: list[list[str]], drawing: Drawing, filled: fl
         and frame.left < box[2]
         and box[1] < top
         and bottom < box[3]
-        # Not a rounded frame, header or first column, nor the slash in a corner cell.
-        and not (box[0] < frame.left + size and (box[2] > frame.right - size or box[3] > top - size))
+        # Not the slash in a corner cell.
+        and not (
+            box[0] < frame.left + size
+            and box[3] > top - size
+            and box[2] < frame.columns.gutters[0].right + size
+        )
     ]
-    figures = sum(max(box[2] - box[0], box[3] - box[1]) > 2 * size for box in inner)
-    is_full_grid = filled >= 0.85 and frame.columns.is_ruled and len(cells[0]) > 2
-    if (
-        (figures and filled < 0.85)
-        or (figures > 2 and not is_full_grid)
-        or (len(inner) > 2 and len(cells) < 4)
-    ):
+    sizes = [max(box[2] - box[0], box[3] - box[1]) for box in inner]
+    figures = sum(length > 2 * size for length in sizes)
+    if figures > 2 or (figures and (filled < 0.85 or max(sizes) > (frame.right - frame.left) / 2)):
         return True
-    return _has_stray_rules(frame) or _has_axis(cells, filled) or _is_legend(frame, drawing)
+    if _has_stray_rules(frame) or _has_axis(cells, filled):
+        return True
+    # Arrows join the boxes of a diagram. In a grid, small marks are bullets and ticks.
+    across = sum(len(columns) == frame.columns.count for columns in frame.ruled_above)
+    is_grid = frame.columns.is_ruled and filled >= 0.85 and across >= len(cells) - 1
+    return not is_grid and ((len(inner) > 2 and len(cells) < 4) or _is_legend(frame, drawing))
 
 
 def _has_stray_rules(frame: Frame) -> bool:

@@ -11,6 +11,7 @@ from crawl_mcp.extract.formats.pdf.tables.rules import Rules
 
 _RULE_SLACK = 2.0
 _MIN_SPLIT_GAP_EM = 0.4
+_MIN_LONE_SPLIT_GAP_EM = 0.3
 
 
 class Gutter(NamedTuple):
@@ -70,7 +71,8 @@ def split_at_gutters(row: TextRow, columns: Columns) -> TextRow:
             is_wide = right - left > _MIN_SPLIT_GAP_EM * phrase.line.size
             # One typed space is as wide as that, and divides only if each column then gets one word.
             is_wide = is_wide and (not phrase.line.mono or len(words) == len(columns.span(phrase)) > 2)
-            keeps_edge = gutter and len(row.phrases) > 1 and abs(gutter.right - right) < 0.3
+            is_apart = len(row.phrases) > 1 or right - left > _MIN_LONE_SPLIT_GAP_EM * phrase.line.size
+            keeps_edge = gutter and is_apart and abs(gutter.right - right) < 0.3
             are_values = is_number(words[at][0]) and is_number(words[-1][0]) and len(row.phrases) > 1
             if gutter and (is_wide or keeps_edge or (are_values and row.phrases[-1].is_value)):
                 phrases.append(replace(phrase, words=words[start:at]))

@@ -82,7 +82,13 @@ class _Finder:
         strips = self._strips()
         for strip in [*strips, None]:
             inside = [each for each in phrases if not strip or each.overlaps(strip[0] + 1, strip[2] - 1)]
-            if strip and not any(strip[1] < each.middle < strip[3] for each in set(phrases) - set(inside)):
+            # With nothing beside the last strip, the whole page gives the same result.
+            beside = set(phrases) - set(inside)
+            if (
+                strip
+                and strip is strips[-1]
+                and not any(strip[1] < each.middle < strip[3] for each in beside)
+            ):
                 continue
             for rows in Regions(text_rows(inside), self._rules, self._grids):
                 if strip and not self._fills(rows, strip, phrases, strips):

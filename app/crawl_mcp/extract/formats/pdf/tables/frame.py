@@ -15,6 +15,13 @@ class Frame:
         self.rows = [split_at_gutters(row, self.columns) for row in rows]
         self.left, self.right = min(row.left for row in rows), max(row.right for row in rows)
         centres = [sum(extent) / 2 for extent in self.extents(self.rows)]
+        # The gutters that have a rule beside most rows.
+        self.ruled_throughout = {
+            at
+            for at, (left, right, is_ruled) in enumerate(self.columns.gutters)
+            if is_ruled
+            and 2 * sum(bool(rules.vertical_between(left, right, row.middle)) for row in rows) > len(rows)
+        }
         # For each row, the columns that have a rule between it and the row before.
         self.ruled_above: list[set[int]] = [set()]
         for above, row in pairwise(self.rows):

@@ -117,8 +117,12 @@ def _headings(frame: Frame, rows: list[TextRow]) -> list[_Heading]:
             name for above in rows[:at] for lower in rows[at:] for name in _names_groups(frame, above, lower)
         }
         known = list(headings)
+        taken = 0
         for phrase in row.phrases:
             span = frame.columns.span(phrase)
+            # A heading wider than its values may reach into its neighbour's column.
+            span = range(max(span.start, min(taken, span.stop - 1)), span.stop)
+            taken = span.stop
             over = min(
                 (each for each in known if each.shares(span)), key=lambda each: each.bottom, default=None
             )
@@ -148,9 +152,17 @@ def _wraps(heading: _Heading, phrase: Phrase, row: TextRow, frame: Frame) -> boo
 
 
 def _names_groups(frame: Frame, upper: TextRow, lower: TextRow) -> set[Phrase]:
-    """Short headings over a repeating row, such as two years over "Men Women Total Men Women Total"."""
+    """Short headings that name groups of columns: over a repeating row, or flush left beside a wide one."""
     names = [phrase for phrase in upper.phrases if frame.columns.span(phrase).start > 0]
     texts = [phrase.text for phrase in lower.phrases if frame.columns.span(phrase).start > 0]
+    starts = [phrase.left for phrase in lower.phrases]
+    is_flush_left = all(any(abs(name.left - x) < 0.3 for x in starts) for name in names)
+    if (
+        is_flush_left
+        and any(len(frame.columns.span(name)) > 1 for name in names)
+        and 2 * len(names) <= len(texts)
+    ):
+        return {name for name in names if all(not text[0].islower() for text in texts)}
     period = len(texts) // len(names) if len(names) > 1 else 0
     repeats = period > 1 and texts[:period] == texts[period : 2 * period]
     return set(names) if repeats and len({name.text for name in names}) == len(names) else set()
@@ -217,6 +229,9 @@ def _centred(
             abs(x - rival) < 0.6 * abs(x - last.centre) for rival in rivals
         )
 
+    flush = [each for each in options if each.start == heading.span.start]
+    if flush and abs(last.left - extents[heading.span.start][0]) < 0.3:
+        return max(flush, key=len)
     fitting = [
         each
         for each in options
@@ -224,6 +239,4 @@ def _centred(
     ]
     if fitting:
         return max(fitting, key=lambda option: (len(option), -offset(option)))
-    if abs(last.left - extents[heading.span.start][0]) < last.line.size / 2:
-        return max((each for each in options if each.start == heading.span.start), key=len)
     return min(options, key=offset)

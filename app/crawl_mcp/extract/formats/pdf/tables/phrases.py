@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 
-from crawl_mcp.extract.formats.pdf.lines import Line, Word
+from crawl_mcp.extract.formats.pdf.lines import LEADER, Line, Word
 from crawl_mcp.extract.formats.pdf.tables.rules import Rules
 
 # Dots that lead to a value, and rules that are typed.
 FILLER = re.compile(r"[.…·]+|[-_=─—]{4,}")
 TYPED_RULE = re.compile(r"[-_=─—]{4,}")
 
-_FIGURE = r"[-+−–±<>≤≥~(\[$€£¥ ]*(?:\d[\d,.' ]*|\.\d+)[%)\]]*"
+_FIGURE = r"[-+−–±<>≤≥~*†⁰¹²³⁴-⁹(\[$€£¥ ]*(?:\d[\d,.' ]*|\.\d+)[%)\]]*"
 _NUMBER = re.compile(rf"{_FIGURE}(?:[-–/:]?{_FIGURE})?(?: ?[*†‡§¶!⁰¹²³⁴-⁹]+|\^?[a-zA-Z]| ?%)?")
 _MAX_NUMBER_CHARS = 30
 _PLACEHOLDER = re.compile(r"\(?(?:[-–—−†‡#*.…]{1,3}|n\.?/?a\.?|[xzds])\)?", re.IGNORECASE)
 _LEADER_IN_WORD = re.compile(r"(.*?)(?:\.{4,}|…{2,})[.…]*(.*)")
+_ENDS_IN_FIGURES = re.compile(r"(?: \(?[\d.,]*\d[%)]?){3}$")
 _BULLET = re.compile(r"[•◦▪▫■●○‣∙·\ue000-\uf8ff]")
 _CURRENCY = re.compile(r"[-(]?[$€£¥]")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
@@ -183,6 +184,7 @@ def _columns_of_text(lines: list[Line]) -> Iterator[list[Line]]:
             before[0][-1] in ".?!:" and after[1] - before[2] < 2 * line.size
             for before, after in pairwise(line.cells)
         )
+        is_plain = is_plain and not (LEADER.search(line.text) or _ENDS_IN_FIGURES.search(line.text[-30:]))
         above = column[-1] if column else line
         is_below = 0 < above.y - line.y < 4 * line.size and above.left - 2 * line.size < line.right
         if column and not (is_plain and is_below and line.left < above.right + 2 * line.size):

@@ -10,7 +10,8 @@ from crawl_mcp.extract.formats.pdf.tables.phrases import Phrase, TextRow
 from crawl_mcp.extract.formats.pdf.tables.rules import Grid, Rules
 
 _CAPTION = re.compile(
-    r"(?i:table|tab\.|tabelle|tableau|tabla|figure|fig\.|exhibit|chart|таблица|[表图圖]) ?(?:[A-Z]{1,3}[-.–]?)?[\dIVX]"
+    r"(?i:table|tab\.|tabelle|tableau|tabla|figure|fig\.|exhibit|chart|таблица|[表图圖]) ?"
+    r"(?:(?:[A-Z]{1,3}[-.–]?)?\d|[IVX]+\b|[A-Z][.:])"
     r"|(?i:(?:data )?sources?|notes?|abbreviations?|quelle)\s?[:.—]"
 )
 _LIST_MARK = re.compile(r"\(?\w{1,3}[.)\]]|\[\w+\]|\d+(?:\.\d+)+\.?|\W{1,3}|\^\w|[⁰¹²³⁴-⁹]+")
@@ -105,7 +106,7 @@ class Regions:
                 size = max(phrase.line.size for phrase in phrases)
                 gap_em = (above.y - row.y) / max(size, above.size)
                 if (
-                    gap_em > _MAX_ROW_GAP_EM
+                    gap_em > self._max_gap_em(region, above, row, has_cells)
                     or size > region.size * 1.25
                     or self._ends_grid(above, gap_em, has_cells)
                 ):
@@ -123,6 +124,12 @@ class Regions:
                 last, lone, spanning = index, 0, 0
             above = row
         return last
+
+    def _max_gap_em(self, region: "_Region", above: TextRow, row: TextRow, has_cells: bool) -> float:
+        """One rule between padded rows joins them. Two end one table and begin another."""
+        heights = {rule.at for rule in self._rules.horizontal_between(row.middle, above.middle)}
+        is_joined = has_cells and len(heights) == 1 and self._has_wide_rule(region, row.middle, above.middle)
+        return _MAX_ROW_GAP_EM * (1.7 if is_joined else 1)
 
     def _ends_grid(self, above: TextRow, gap_em: float, has_cells: bool) -> bool:
         """A grid may hold only the header. One with many rows is the whole table, but for a row of totals."""

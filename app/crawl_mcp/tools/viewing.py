@@ -5,31 +5,7 @@ from dataclasses import replace
 from crawl_mcp.answer.page_object import Json
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Image, Page
-from crawl_mcp.tools.parameters import (
-    Content,
-    Headers,
-    Links,
-    MaxChars,
-    Query,
-    Selector,
-    Session,
-    Url,
-    WaitFor,
-)
 from crawl_mcp.tools.tool import Call, Reply
-
-__all__ = [
-    "Content",
-    "Headers",
-    "Links",
-    "MaxChars",
-    "Query",
-    "Selector",
-    "Session",
-    "Url",
-    "WaitFor",
-    "show_page",
-]
 
 
 async def show_page(

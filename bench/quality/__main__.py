@@ -26,8 +26,9 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=PACKAGES, default=list(PACKAGES))
     parser.add_argument("--python", default="3.12", help="for the peers; rs-trafilatura needs 3.12 or newer")
     parser.add_argument("--worst", type=int, default=0, metavar="N", help="list our N worst pages")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="read only every Nth page")
     arguments = parser.parse_args()
-    pages = read_corpus(arguments.corpus)
+    pages = read_corpus(arguments.corpus)[:: arguments.every]
     with ExitStack() as stack:
         contenders = {_US: ours()}
         contenders |= {name: stack.enter_context(peer(name, arguments.python)) for name in arguments.peers}

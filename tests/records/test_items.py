@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.records.pages import URL, read, rows
+from tests.support.site import PROSE
 
 MARGINS = "".join(
     f"<{tag}><ul>{''.join(f'<li><a href=/{tag}{n}>A long label for link {n}</a>' for n in range(40))}</ul></{tag}>"
@@ -68,6 +69,48 @@ def test_a_post_goes_by_its_author_and_links_to_itself():
     assert "I would read this guide." in found[0]["text"]
 
 
+def test_a_short_thread_beats_a_sidebar_and_its_subjects_are_no_titles():
+    post = (
+        "<div class=post id=p{n}><h3><a href='?p={n}#p{n}'>Re: Wicks</a></h3><a href=/u/{n}>Keeper {n}</a>"
+        f"<p>{PROSE}</p><p>$20</p></div>"
+    )
+    hot = "".join(f"<li><a href=/q/{n}>{PROSE[:90]} {n}</a>" for n in range(20))
+    found = rows(
+        f"<div>{post.format(n=1)}{post.format(n=2)}</div><div role=complementary><h4>Hot</h4><ul>{hot}"
+    )
+    assert [(row["title"], row.get("price")) for row in found] == [("Keeper 1", None), ("Keeper 2", None)]
+
+
+def test_each_reply_of_a_comment_tree_is_a_record_without_its_own_replies():
+    def comment(n, *replies):
+        return f"<li class=comment><a href=/u/{n}>Keeper {n}</a><p>Says {PROSE}</p><ul>{''.join(replies)}</ul></li>"
+
+    found = rows(f"<ul>{comment(1, comment(2, comment(3)), comment(4))}{comment(5)}{comment(6)}</ul>")
+    assert [(row["title"], row["text"].count("Says")) for row in found] == [
+        (f"Keeper {n}", 1) for n in range(1, 7)
+    ]
+
+
+def test_a_heading_before_each_item_is_its_title():
+    item = "<h2>Story {n}</h2><div class=blurb><time datetime=2024-05-01>May</time><a href=/i/{n}>9 comments</a></div>"
+    found = rows("".join(item.format(n=n) for n in range(6)), "items")
+    assert [row["title"] for row in found] == [f"Story {n}" for n in range(6)]
+
+
+def test_striped_entries_are_one_list():
+    item = "<li class={stripe}><a href=/i/{n}><img src=/{n}.png>Lamp {n}</a></li>"
+    assert len(rows("".join(item.format(n=n, stripe=("Odd", "Even")[n % 2]) for n in range(9)))) == 9
+
+
+def test_the_sections_of_a_page_are_no_list():
+    parts = (
+        "<a href=/>Home of the lamps</a><img src=a.png>",
+        f"<h1>Lamps</h1><p>{PROSE}",
+        "<h2>Help</h2><a href=/h>Ask</a>",
+    )
+    assert rows("".join(f"<div class=section>{part}</div>" for part in parts), "items") == []
+
+
 @pytest.mark.parametrize(
     ("markup", "price", "currency"),
     [
@@ -81,6 +124,9 @@ def test_a_post_goes_by_its_author_and_links_to_itself():
         ("<s>£30</s> <b>£20</b>", "20", "GBP"),
         ("Was £30, now £20", "20", "GBP"),
         ("<i>Save £5</i> <b>£20</b>", "20", "GBP"),
+        ("19,00 – 29,00 €", "19.00", "EUR"),
+        ("<b class=cena>1 299 дин</b>", "1299", None),
+        ("<b class=price>-20%</b>", None, None),
         ("4.5 stars from 120 reviews", None, None),
     ],
 )

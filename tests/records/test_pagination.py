@@ -26,6 +26,13 @@ def next_of(path, markup):
         ("/t", "<p class=pager><b>۱</b><a href='/t/b'>۲</a><a href='/t/c'>۳</a>", "/t/b"),
         ("/t", "<a href='?c=9' aria-label='Next page'><svg></svg></a>", "/t?c=9"),
         ("/t", "<p class=pager><a href='?s=90'>»</a><a href='?s=10'>›</a>", "/t?s=10"),
+        ("/l/list_1.html", "<b>第1页</b><a href='list_2.html'>第2页</a>", "/l/list_2.html"),
+        ("/t", "<b>1. oldal</b><a href='?oldal=2'>2. oldal</a>", "/t?oldal=2"),
+        ("/t?pn=1", "<a href='?pn=2'>次の20件 ></a>", "/t?pn=2"),
+        ("/t?o=20", "<p class=pager dir=rtl><a href='?o=0'>›</a><a href='?o=40'>‹</a>", "/t?o=40"),
+        ("/t", "<p class=pager><a href='?uk=9'>Mwisho</a><a href='?uk=2'>Inayofuata</a>", "/t?uk=2"),
+        ("/t?puslapis=2", "<a href='?puslapis=3'>Kitas »</a>", "/t?puslapis=3"),
+        ("/t", "<p class=pager><b>1-20</b><a href='?s=20'>21-40</a><a href='?s=40'>41-60</a>", "/t?s=20"),
         ("/#/list?page=2", "<a href='#/list?page=3'>Next</a>", "/#/list?page=3"),
     ],
 )
@@ -46,6 +53,9 @@ def test_finds_the_next_page(path, markup, expected):
         ("/shoe", "<b>7</b><a href='?size=8'>8</a><a href='?size=9'>9</a>"),
         ("/2024/05/", "<table id=calendar><tr><td>1<td><a href='/2024/05/02/'>2</a></table>"),
         ("/t", "<a href='/other?page=2'>Other news</a><a href='?per_page=2'>Two at a time</a>"),
+        ("/t?uk=9", "<p class=pager><a href='?uk=8'>Iliyotangulia</a><a href='?uk=9&limit=50'>Zote</a>"),
+        ("/t?o=40", "<p class=pager dir=rtl><a href='?o=20'>›</a>"),
+        ("/t", "<a href='?price=50'>50-99</a><a href='?topic=7'>More »</a>"),
         ("/t", "<a href='http://[bad'>Next</a>"),
     ],
 )

@@ -128,11 +128,37 @@ def test_what_is_plainly_shown_overrules_stale_data():
         ("<p>Tell me when it is back in stock</p>", None),
         ("<button class=btn-primary>Ongeza kikapuni</button>", "InStock"),
         ("<button class=btn-primary>Notify me</button>", None),
+        ("<input name=qty value=1>", "InStock"),
+        ("<p>Usually ships within 2 days</p>", "InStock"),
+        ("<a class=btn aria-disabled=true>Add to cart</a>", None),
         ("<button disabled>Add to cart</button>", None),
     ],
 )
 def test_availability_as_shown(body, expected):
     assert rows(page(f"<p class=price>€20</p>{body}"), "product")[0].get("availability") == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "path", "stated", "expected"),
+    [
+        ("<p>Nambari ya bidhaa AB-1234</p>", "/storm-lamp", "AB1234-XL", "AB-1234"),
+        ("<p>Black - 1002/710</p>", "/storm-lamp-p1002710.html", "845-040", "1002/710"),
+        ("<p>Ref: 77-A</p>", "/storm-lamp", "9001", "77-A"),
+        ("<p>Model number: FH276</p>", "/storm-lamp", "9001", "9001"),
+        ("<p>Holds 1000ml</p>", "/storm-lamp-1000ml", "9001", "9001"),
+        ("<p>Save w/ code EXTRA10</p>", "/storm-lamp", "", None),
+        ("<i data-shop-id=55555 data-goods-id=123456></i>", "/55555/lamp?g=123456", "", "123456"),
+    ],
+)
+def test_the_sku_is_the_code_that_a_customer_sees(body, path, stated, expected):
+    (row,) = rows(page(body, product(sku=stated)), url=URL + path)
+    assert row.get("sku") == expected
+
+
+def test_the_url_helps_to_find_the_heading_where_the_title_is_the_shops():
+    menu = "<h1>Departments</h1>" + "<p>Wicks</p>" * 300
+    markup = html(f"{menu}<h2>Brass storm lamp</h2><p class=price>€20</p>", "My shop")
+    assert rows(markup, "product", url=f"{URL}/brass-storm-lamp")[0]["name"] == "Brass storm lamp"
 
 
 def test_metadata_has_each_source_and_survives_broken_json():

@@ -8,22 +8,23 @@ document, not a next page.
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, plain_text
-from crawl_mcp.urls import is_route, resolve_link, without_section
+from crawl_mcp.extract.page_address import PageAddress
+from crawl_mcp.urls import resolve_link, without_section
 
 _NEXT_WORDS = (
     "next|older|weiter|vor|nächste[rs]?|ältere|suivante?s?|siguientes?|pr[óo]xim[ao]|seguinte|successiv[ao]|avanti"
     "|volgende|nästa|neste|næste|seuraava|następna|dalej|další|következő|sonraki|următoarea|επόμενη|далее|дальше"
     "|впер[её]д|следующая|наступна|далі|التالي|التالية|הבא|بعدی|अगला|ถัดไป|berikutnya|selanjutnya|tiếp|sau|다음"
-    "|次へ?|[下后]一?[页頁]"
+    r"|次へ?|次の\d+件へ?|[下后]一?[页頁]"
 )
 _PAGE_WORDS = (
     "page|seite|p[áa]gina|sida|side|sivu|strona|sayfa|страница|сторінка|الصفحة|trang|페이지|の?ページへ?"
+    "|oldal|strana|halaman|σελίδα|صفحه|עמוד|หน้า|[页頁]"
 )
 _LIST_WORDS = r"posts|entries|results|articles|stories|beiträge|\d+(?: \w+)?"
 # The browser's scripts use the three public patterns too, so those must be valid in JavaScript.
@@ -38,7 +39,7 @@ LOAD_MORE_LABEL = re.compile(
     r"|(?:点击)?(?:加载|查看|显示|載入)更多|もっと(?:見る|読み込む)|さらに(?:表示|読み込む)|더 ?보기",
     re.IGNORECASE,
 )
-_SAYS_PAGE = re.compile(rf"{_PAGE_WORDS}|[页頁]")
+_SAYS_PAGE = re.compile(_PAGE_WORDS)
 # Where a pager has both, the double arrow leads to the last page.
 _ARROWS = (frozenset("›>→⟩❯▶►▸〉＞"), frozenset({"»", ">>", "››"}))
 _NEXT_CLASS = re.compile(r"(?<![a-z])next(?!js)|Next|morelink")
@@ -46,17 +47,8 @@ PAGER_CLASS = re.compile(
     r"pagina|pager|paging|page-?(?:nav|num|link|list|bar)|\bpages\b|\bpg\b", re.IGNORECASE
 )
 _CURRENT_CLASS = re.compile(r"current|active|selected|this-page|\b(?:on|cur)\b", re.IGNORECASE)
-_NUMBER = re.compile(rf"\W*(?:(?:{_PAGE_WORDS}) ?)?(\d{{1,6}})\W*")
-_PAGE_NAMES = "page|paged|pg|pagina|seite|strona|sayfa"
-_PAGE_PARAMETER = re.compile(
-    rf"(?:\w*[_-]|cur|current)?(?:{_PAGE_NAMES})(?:[_-]?(?:no|nr|num|number|index))?(?<!per.page)|pagen_\d"
-    r"|page\[number\]",
-    re.IGNORECASE,
-)
-_PAGE_IN_PATH = re.compile(
-    rf"(?<!comment)[/_-](?:{_PAGE_NAMES})[/_-]?(\d{{1,6}})(?=/|$|\.\w+$)", re.IGNORECASE
-)
-_PATH_ENDING = re.compile(r"(?:/(?:index|default))?\.\w{3,5}$|/$")
+_NUMBER = re.compile(rf"\W*(?:(?:{_PAGE_WORDS}|第) ?)?(\d{{1,6}})\W*(?:{_PAGE_WORDS})?")
+_WORD_AND_ARROW = re.compile(r"[^\W\d]+ ?[›>→»]+")
 _NUMBERING = re.compile(r"(?:[/_,-]p?)?\d+")
 _SCRIPT_CONTROLS = (
     "button:not([disabled]), [role=button], a:not([href]), a[href='#'], a[href=''], a[href^=javascript]"
@@ -64,31 +56,6 @@ _SCRIPT_CONTROLS = (
 _SLIDES_CLASS = re.compile("carousel|slid|swiper|slick|gallery|review", re.IGNORECASE)
 _MAX_LABEL_CHARS = 40
 _MAX_CANDIDATES = 60
-
-
-class _Address(NamedTuple):
-    """A URL, with its page number taken out."""
-
-    host: str
-    path: str
-    query: frozenset[tuple[str, str]]
-    number: int | None
-
-    @classmethod
-    def of(cls, url: str) -> "_Address":
-        parts = urlsplit(url)
-        route = urlsplit(parts.fragment.lstrip("!/")) if is_route(parts.fragment) else None
-        path, query = (f"{parts.path}#/{route.path}", route.query) if route else (parts.path, parts.query)
-        numbers = _PAGE_IN_PATH.findall(path)
-        others = []
-        for name, value in parse_qsl(query):
-            if value.isdecimal() and len(value) < 7 and _PAGE_PARAMETER.fullmatch(name):
-                numbers.append(value)
-            else:
-                others.append((name, value))
-        path = _PATH_ENDING.sub("", _PAGE_IN_PATH.sub("", path))
-        host = (parts.hostname or "").removeprefix("www.")
-        return cls(host, path, frozenset(others), int(numbers[0]) if numbers else None)
 
 
 def next_page_url(tree: LexborHTMLParser, url: str, base: str) -> str | None:
@@ -119,13 +86,18 @@ class _Pager:
         self._wordless: list[tuple[str, LexborNode]] = []
         self._declared: list[LexborNode] = []
         self._paged: list[LexborNode] = []
+        self._with_query: list[LexborNode] = []
+        path = urlsplit(url).path
         # This runs for every page that is read, so the tree is walked once.
         for link in tree.css("a[href], link[rel~=next]"):
             attributes = link.attrs
             if "next" in attributes.sget("rel").lower().split():
                 self._declared.append(link)
-            if "age" in attributes.sget("href"):
+            href = attributes.sget("href")
+            if "age" in href:
                 self._paged.append(link)
+            if "=" in href and (href.startswith("?") or f"{path.rpartition('/')[2] or path}?" in href):
+                self._with_query.append(link)
             label = link.text().strip().lower()
             if len(label) > _MAX_LABEL_CHARS:
                 if len(label) > 10 * _MAX_LABEL_CHARS or "\n" not in label:
@@ -152,14 +124,21 @@ class _Pager:
         for link in self._paged[-_MAX_CANDIDATES:]:
             if str((self._here.number or 1) + 1) in attribute(link, "href"):
                 target = self._target(link)
-                if target and _Address.of(target) == self._here._replace(number=(self._here.number or 1) + 1):
+                if target and PageAddress.of(target) == self._here._replace(
+                    number=(self._here.number or 1) + 1
+                ):
                     yield target
+        yield from (target for _, target in sorted(self._raised_positions()))
         for arrows in _ARROWS:
-            yield from self._followed([link for label, link in self._wordless if label in arrows])
+            # In a pager that runs from right to left, these arrows lead back.
+            links = [link for label, link in self._wordless if label in arrows]
+            yield from (
+                target for target in self._followed(links) if self._here.step_to(PageAddress.of(target)) >= 0
+            )
 
     @cached_property
-    def _here(self) -> _Address:
-        return _Address.of(self._url)
+    def _here(self) -> PageAddress:
+        return PageAddress.of(self._url)
 
     def _followed(self, links: list[LexborNode]) -> Iterator[str]:
         """The targets of those links that say "next" and mean a page."""
@@ -171,6 +150,17 @@ class _Pager:
                 ):
                     yield target
 
+    def _raised_positions(self) -> Iterator[tuple[int, str]]:
+        """The links of a pager that raise one number in this URL's query, whatever its name, and by how much."""
+        for link in self._with_query[-_MAX_CANDIDATES:]:
+            label = link.text().strip()
+            is_in_pager = not label.isdecimal() and len(label.split()) <= 3 and _is_in_pager(link)
+            if not (is_in_pager or _WORD_AND_ARROW.fullmatch(label)) or not (target := self._target(link)):
+                continue
+            step = self._here.step_to(PageAddress.of(target))
+            if step == 1 or (step > 1 and is_in_pager):
+                yield step, target
+
     def _target(self, link: LexborNode) -> str | None:
         """Where an enabled link leads, if that is a later page of this site."""
         href = attribute(link, "href").strip()
@@ -178,27 +168,27 @@ class _Pager:
         if not target.startswith(("http://", "https://")) or target == self._url or _is_disabled(link):
             return None
         try:
-            there = _Address.of(target)
+            there = PageAddress.of(target)
         except ValueError:
             return None
         goes_back = there.number is not None and there.number <= (self._here.number or 0)
         return None if there.host != self._here.host or goes_back or "comment-page" in target else target
 
     def _is_same_list(self, target: str) -> bool:
-        there = _Address.of(target)
+        there = PageAddress.of(target)
         if there.path != self._here.path:
             return False
         # A changed value in the query may be the id of another article, but a new parameter is a position.
         return there.number is not None or dict(there.query).keys() > dict(self._here.query).keys()
 
     def _differs_by_number(self, target: str) -> bool:
-        there = _Address.of(target)
+        there = PageAddress.of(target)
         stems = {_NUMBERING.sub("", path).removesuffix("/index") for path in (there.path, self._here.path)}
         return there.number is not None or len(stems) == 1
 
     def _is_numbered_page(self, target: str, link: LexborNode) -> bool:
         """Days of a calendar and shoe sizes are numbered too, but seldom from 1 with links to pages like this."""
-        if _is_in_pager(link) or _Address.of(target).number is not None:
+        if _is_in_pager(link) or PageAddress.of(target).number is not None:
             return True
         near = {node.mem_id for node in ancestors(link, 3)}
         numbers = (

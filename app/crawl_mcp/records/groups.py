@@ -9,16 +9,19 @@ from functools import lru_cache
 from selectolax.lexbor import LexborNode
 
 from crawl_mcp.extract.markdown.nodes import HEADINGS
+from crawl_mcp.records.posts import PERMALINK, PROFILE_URL
 
 _MARGIN_TAGS = frozenset({"nav", "footer", "aside", "header", "dialog", "select"})
 _MARGIN_NAME = re.compile(
     r"(?<![a-z])(?:(?:sub|mega|main)?(?:nav|menu)|navbar|navigation|footer|contentinfo|sidebar|breadcrumbs?|facets?"
-    r"|filters?|refinements?|dropdown|drawer|modal|dialog|cookies?|consent|onetrust|pagination|pager|toc|social|share)(?![a-z])"
+    r"|filters?|refinements?|dropdown|drawer|modal|cookies?|pagination|pager|toc|social|share)(?![a-z])"
 )
+# These are never the content, even where they hold most of a page's text.
+_NEVER_CONTENT_NAME = re.compile(r"(?<![a-z])(?:complementary|dialog|consent|onetrust)(?![a-z])")
 _SECONDARY_NAME = re.compile(
     r"related|recommend|recently|carousel|slider|swiper|slick|faq|accordion|trending|popular"
 )
-_STATE_CLASS = re.compile(r"odd|even|first|last|active|selected|current|alt|(?:is|has)-.*")
+_STATE_CLASS = re.compile(r"odd|even|first|last|active|selected|current|alt|(?:is|has)-.*", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 _PRICE_SIGN = re.compile(r"[$€£¥￥₹₽₩円元]|\d ?(?:zł|kr|Kč|руб|USD|EUR)")
 _MAX_NAMES_CHARS = 500
@@ -26,7 +29,7 @@ _NEVER_ITEMS = frozenset(
     {"br", "hr", "img", "td", "th", "option", "b", "i", "em", "strong", "code", "pre", "source"}
 )
 MARGIN_WEIGHT, _SECONDARY_WEIGHT = 0.05, 0.4
-IMAGE, HEADING, PRICE, DATE, LANDMARK = 1, 2, 4, 8, 16
+IMAGE, HEADING, PRICE, DATE, LANDMARK, PROFILE, HEADLINE = 1, 2, 4, 8, 16, 32, 64
 _TAG_TRAITS = {"img": IMAGE, "picture": IMAGE, "time": DATE, "main": LANDMARK, "h1": HEADING | LANDMARK}
 _TAG_TRAITS = dict.fromkeys(HEADINGS, HEADING) | _TAG_TRAITS
 
@@ -97,9 +100,13 @@ def _measure(body: LexborNode) -> list[Element]:
                 parent,
                 tag,
                 shared,
-                names=f"{written} {get('id') or ''} {get('role') or ''}"[:_MAX_NAMES_CHARS].lower(),
+                names=f"{written} {get('id') or ''} {get('role') or ''} {get('itemprop') or ''}"[
+                    :_MAX_NAMES_CHARS
+                ].lower(),
                 link="" if href.startswith(("#", "javascript:")) and href[1:2] != "/" else href,
-                traits=_TAG_TRAITS.get(tag, 0) | (DATE if get("datetime") else 0),
+                traits=_TAG_TRAITS.get(tag, 0)
+                | (DATE if get("datetime") else 0)
+                | (_link_traits(href, parent) if href and parent else 0),
                 shape=shape,
                 headings=tag in HEADINGS,
                 listed_links=bool(href and parent and parent.tag == "li"),
@@ -116,6 +123,12 @@ def _measure(body: LexborNode) -> list[Element]:
             parent.shape |= element.shape
             parent.link = element.link if element.link and parent.tag != "a" else parent.link
     return elements
+
+
+def _link_traits(href: str, parent: Element) -> int:
+    if PROFILE_URL.search(href):
+        return PROFILE
+    return HEADLINE if parent.tag in HEADINGS and not PERMALINK.search(href) else 0
 
 
 def _groups(elements: list[Element]) -> dict[str, list[list[Element]]]:
@@ -140,18 +153,18 @@ def _own_weight(element: Element, page_chars: int) -> float:
     # Wrappers of the whole content carry classes such as `has-sidebar`.
     if element.traits & LANDMARK or element.parent is None:
         return 1.0
-    is_margin, is_secondary = _roles(element.names)
+    is_never_content, is_margin, is_secondary = _roles(element.names)
     is_goods = element.traits & (PRICE | IMAGE) == PRICE | IMAGE and element.chars > page_chars / 8
     is_most = element.chars > page_chars / 2 and element.traits & (DATE | HEADING)
     is_named_margin = is_margin and not (is_goods or is_most)
-    if element.tag in _MARGIN_TAGS or is_named_margin:
+    if element.tag in _MARGIN_TAGS or is_never_content or is_named_margin:
         return MARGIN_WEIGHT
     return _SECONDARY_WEIGHT if is_secondary else 1.0
 
 
 @lru_cache(maxsize=4096)
-def _roles(names: str) -> tuple[bool, bool]:
-    return bool(_MARGIN_NAME.search(names)), bool(_SECONDARY_NAME.search(names))
+def _roles(names: str) -> tuple[bool, ...]:
+    return tuple(bool(role.search(names)) for role in (_NEVER_CONTENT_NAME, _MARGIN_NAME, _SECONDARY_NAME))
 
 
 def _siblings_by_kind(siblings: list[Element]) -> dict[str, list[Element]]:

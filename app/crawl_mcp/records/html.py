@@ -105,6 +105,8 @@ class HtmlRecords:
             f"{len(nodes)} from {text_of(nodes[0])[:40]!r}" for nodes in found.other_lists[:_MAX_NAMED]
         )
         note = f"The page has other lists, which `selector` can pick: {others}." if others else None
+        if self.is_doubtful and not others:
+            note = "This list is a small part of the page, and may not be the one wanted. `selector` can pick another."
         return Records("items", tuple(unique.values()), found.layout, note=note)
 
     def _selected(self, options: RecordOptions, matches: list[LexborNode]) -> Records:

@@ -12,6 +12,7 @@ from crawl_mcp.extract.markdown.addresses import image_source, is_icon
 from crawl_mcp.extract.markdown.nodes import HEADINGS, ancestors, attribute
 from crawl_mcp.extract.metadata import iso_date
 from crawl_mcp.models import Record
+from crawl_mcp.records.posts import PERMALINK, POST_NAME, PROFILE_URL, author_of, permalink
 from crawl_mcp.records.prices import format_amount, shown_prices
 from crawl_mcp.records.text import label_of, names_of, text_lines, text_of
 from crawl_mcp.urls import resolve_link
@@ -28,15 +29,8 @@ _NOT_TITLE_NAME = re.compile(
     r"author|user|byline|avatar|brand|vendor|categor|badge|label|price|rating|review|(?<![a-z])tag"
 )
 _CALL_TO_ACTION = re.compile(
-    r"(?:shop|buy|read|learn|see|view|know) (?:now|more|all|details)\W*", re.IGNORECASE
+    r"(?:shop|buy|read|learn|see|view|know) (?:now|more|all|details)\W*|share on \w+", re.IGNORECASE
 )
-_POST_NAME = re.compile(r"post|message|comment|answer|reply")
-_PERMALINK = re.compile(r"(?:#[a-z_-]*|/(?:posts?|comments?|a)[/-])\d+(?:/\d*)?$", re.IGNORECASE)
-_PROFILE = re.compile(
-    r"/(?:u|users?|members?|profile|people|author)/|\b(?:member(?:list)?|profile|user)\.php|=profile"
-)
-_AUTHORS = "[itemprop=author], [class*=username i], [class*=user-name], [class*=author i], [class~=user]"
-_MAX_AUTHOR_CHARS = 40
 _NOT_PICTURE = re.compile(r"avatar|icon|badge|rating|star|swatch|emoji|sprite|flag", re.IGNORECASE)
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _DATE = re.compile(
@@ -45,6 +39,8 @@ _DATE = re.compile(
 )
 _MAX_TITLE_CHARS = 300
 _MAX_CANDIDATES = 40
+_MAX_LABEL_CHARS = 60
+_MAX_REPEATS = 3  # a front page may show one story in several places
 _MAX_DATE_LINE_CHARS = 120
 
 
@@ -66,34 +62,59 @@ def item_records(items: Sequence[Item], url: str, base: str) -> list[Record]:
     # What many items share, such as "Read more" or a link to their category, names none of them.
     texts = Counter(text for found in titles for text in {title.text for title in found})
     hrefs = Counter(href for item in items for href in set(_hrefs(item)))
+    links = [Counter(_hrefs(item)) for item in items]
+    best = [
+        max(found, key=lambda each: _title_score(each, texts, hrefs, own_links), default=None)
+        for found, own_links in zip(titles, links, strict=True)
+    ]
+    # The whole list decides, as one post may quote a headline or link to another thread.
+    is_thread = 2 * sum(_is_post(item, title, hrefs) for item, title in zip(items, best, strict=True)) > len(
+        items
+    )
     records = []
-    for item, candidates in zip(items, titles, strict=True):
-        own_links = Counter(_hrefs(item))
-        title = max(candidates, key=lambda each: _title_score(each, texts, hrefs, own_links), default=None)
+    for item, title, own_links in zip(items, best, links, strict=True):
         lines = [line for part in item for line in text_lines(part)]
-        is_generic = title and texts[title.text] > 2 and not title.is_named
-        name = title.text if title and not (is_generic and lines) else _first_phrase(lines)
+        if is_thread and not lines:
+            continue
+        is_usable = title and not (lines and _names_nothing(title, texts, lines))
+        name = title.text if title and is_usable else _first_phrase(lines)
         unique = [href for href in own_links if hrefs[href] == 1]
-        is_headline = (
-            title is not None and title.href in unique and title.is_named and not _PROFILE.search(title.href)
-        )
-        if not is_headline and _POST_NAME.search(names_of(item[0])) and (author := _author(item)):
-            name, href = author, _permalink(item, unique)
+        if is_thread:
+            name, href = author_of(item) or _first_phrase(lines), permalink(item, unique)
         elif title and title.href in own_links:
             href = title.href
         else:
-            href = max(unique, key=own_links.__getitem__, default="") or _permalink(item, [])
+            href = max(unique, key=own_links.__getitem__, default="") or permalink(item, [])
         record = {
             "title": name,
             "url": href and _web_address(url if href.startswith("#") else base, href),
             "text": "\n".join(line for line in lines if line != name) or name,
-            **_price(item),
+            **({} if is_thread else _price(item)),
             "date": _date(item, lines),
             "image": _image(item, base),
         }
         if record := {key: value for key, value in record.items() if value}:
             records.append(record)
     return records
+
+
+def _names_nothing(title: _Title, texts: Counter[str], lines: list[str]) -> bool:
+    """A call to action, a label that many items share, or a link in the middle of a paragraph."""
+    is_quoted = not any(line.startswith(title.text) for line in lines) and any(
+        title.text in line and len(line) > len(title.text) + _MAX_LABEL_CHARS for line in lines
+    )
+    return bool(_CALL_TO_ACTION.fullmatch(title.text)) or (
+        not title.is_named and (texts[title.text] > 2 or is_quoted)
+    )
+
+
+def _is_post(item: Item, title: _Title | None, hrefs: Counter[str]) -> bool:
+    """A post has an author, and no headline that leads to a page of its own."""
+    is_headline = title and title.is_named and 0 < hrefs[title.href] <= _MAX_REPEATS
+    if title and is_headline and not (PROFILE_URL.search(title.href) or PERMALINK.search(title.href)):
+        return False
+    is_marked = any(POST_NAME.search(names_of(node)) for node in (item[0], *item[0].iter()))
+    return (is_marked or any(map(PERMALINK.search, _hrefs(item)))) and bool(author_of(item))
 
 
 def _matches(item: Item, selector: str) -> list[LexborNode]:
@@ -157,19 +178,6 @@ def _is_in_sentence(link: LexborNode) -> bool:
     return link.prev is not None and len((link.prev.text_content or "").split()) > 2
 
 
-def _author(item: Item) -> str:
-    """A post in a thread has no title of its own, and goes by who wrote it."""
-    profiles = (link for link in _matches(item, "a[href]") if _PROFILE.search(attribute(link, "href")))
-    names = (lines[0] for node in (*profiles, *_matches(item, _AUTHORS)) if (lines := text_lines(node)))
-    return next((name for name in names if 1 < len(name) <= _MAX_AUTHOR_CHARS), "")
-
-
-def _permalink(item: Item, hrefs: list[str]) -> str:
-    anchors = tuple(f"#{node.id}" for node in (item[0], *item[0].iter()) if node.id)
-    own = (href for href in hrefs if href.endswith(anchors) or _PERMALINK.search(href))
-    return next(own, anchors[0] if anchors else "")
-
-
 def _web_address(base: str, reference: str) -> str:
     url = resolve_link(base, reference) or ""
     return url.removesuffix("#") if url.startswith(("http://", "https://")) else ""
@@ -208,6 +216,7 @@ def _image(item: Item, base: str) -> str:
     for image in _matches(item, "img"):
         attributes = image.attributes
         source = image_source(attributes)
-        if source and not is_icon(attributes) and not _NOT_PICTURE.search(attributes.get("class") or ""):
+        is_decoration = is_icon(attributes) or _NOT_PICTURE.search(attributes.get("class") or "")
+        if source and not is_decoration and "/avatar" not in source:
             return _web_address(base, source)
     return ""

@@ -5,7 +5,6 @@ heading, outside the page's menus and margins.
 """
 
 import operator
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,19 +16,24 @@ from selectolax.lexbor import LexborNode
 from crawl_mcp.extract.markdown.nodes import HEADINGS
 from crawl_mcp.records.groups import (
     DATE,
+    HEADING,
+    HEADLINE,
     IMAGE,
     LANDMARK,
     MARGIN_WEIGHT,
     PRICE,
+    PROFILE,
     Element,
     group_elements,
     is_same_layout,
 )
+from crawl_mcp.records.posts import POST_NAME
 
 _FULL_TEXT_CHARS = 250
 _HEADLINE_CHARS = 30
-_POST_NAME = re.compile("comment|message|answer")
 _MAX_HEADINGS = 4
+_MAX_SECTIONS = 8
+_POST_WORTH = 3
 _MAX_TRAILING = 4
 _MIN_SCORE, _SURE_SCORE, _PROMINENT_SCORE = 1.0, 20.0, 40.0
 _MAX_RIVALS = 25
@@ -113,7 +117,8 @@ def find_list(body: LexborNode, layout: str = "") -> ItemList | None:
         is_large = rival.score > best.score / 2 and len(rival.items) > 4
         if (is_twin or is_large) and not any(map(rival.overlaps, chosen + others)):
             (chosen if is_twin else others).append(rival)
-    items = sorted((item for each in chosen for item in each.items), key=lambda item: item[0].position)
+    items = [item for each in chosen for item in _with_headings(each.items)]
+    items = sorted(items + _detach_replies(items), key=lambda item: item[0].position)
     return ItemList(
         [[part.node for part in item] for item in items],
         best.layout,
@@ -140,6 +145,11 @@ def _candidate(layout: str, runs: list[list[Element]]) -> _Candidate | None:
     items = [item for run in runs for item in _with_trailing(run) if any(part.chars for part in item)]
     if not items:
         return None
+    is_thread = 2 * sum(map(_is_post, items)) > len(items)
+    # A few blocks, of which one holds the page's own heading, are its sections.
+    with_landmark = sum(any(part.traits & LANDMARK for part in item) for item in items)
+    if with_landmark == 1 and 1 < len(items) <= _MAX_SECTIONS and not is_thread and not _are_alike(items):
+        return None
     shapes = [_union(part.shape for part in item) for item in items]
     typical = sorted(shapes, key=int.bit_count)[len(shapes) // 2]
     links = Counter(map(_link, items))
@@ -157,9 +167,8 @@ def _candidate(layout: str, runs: list[list[Element]]) -> _Candidate | None:
     # Authors give a class to the things that they repeat.
     score *= 1.1 if items[0][0].classes else 1
     # Two or three blocks are more often a page's sections than a list.
-    return (
-        _Candidate(kept, layout, score * min(1, (len(items) + 1) / 6), typical, best_weight) if kept else None
-    )
+    score *= 1 if is_thread else min(1, (len(items) + 1) / 6)
+    return _Candidate(kept, layout, score, typical, best_weight) if kept else None
 
 
 def _worth(item: _Item, shape: int, has_own_link: bool) -> float:
@@ -167,11 +176,13 @@ def _worth(item: _Item, shape: int, has_own_link: bool) -> float:
     first, traits = item[0], _union(part.traits for part in item)
     chars = sum(part.chars for part in item)
     text = min(chars / _FULL_TEXT_CHARS, 1)
-    marks = (traits & ~LANDMARK).bit_count() + (0.5 if traits & PRICE else 0)
+    marks = (traits & (IMAGE | HEADING | PRICE | DATE)).bit_count() + (0.5 if traits & PRICE else 0)
     if first.tag == "p" and not first.link:
         return 0
     # A block with many headings is a section of the page, which may hold a list of its own.
-    if sum(part.headings for part in item) > _MAX_HEADINGS and not _POST_NAME.search(first.names):
+    if sum(part.headings for part in item) > _MAX_HEADINGS and not (
+        POST_NAME.search(first.names) and traits & PROFILE
+    ):
         return 1
     # So is a letter of an index, which holds little but links.
     links = sum(part.listed_links for part in item)
@@ -179,6 +190,7 @@ def _worth(item: _Item, shape: int, has_own_link: bool) -> float:
         return 0.5
     # The posts of a thread are worth more for their length.
     marks += min(chars / (2 * _FULL_TEXT_CHARS), 2) if traits & DATE else 0
+    marks += _POST_WORTH * text if _is_post(item) else 0
     if first.tag in ("p", "span") or (first.tag in HEADINGS and not first.link):
         return (text + marks + bool(first.link)) * 0.2
     if has_own_link:
@@ -209,6 +221,48 @@ def _with_trailing(run: list[Element]) -> list[_Item]:
     return [
         siblings[start : min(end, start + _MAX_TRAILING + 1)] for start, end in zip(places, ends, strict=True)
     ]
+
+
+def _is_post(item: _Item) -> bool:
+    """A blog's teasers are also called posts, but they have headlines."""
+    first = item[0]
+    return bool(
+        first.traits & (PROFILE | DATE) and not first.traits & HEADLINE and POST_NAME.search(first.names)
+    )
+
+
+def _are_alike(items: list[_Item]) -> bool:
+    return all(_likeness(one[0].shape, other[0].shape) >= _SAME_DESIGN for one, other in pairwise(items))
+
+
+def _with_headings(items: list[_Item]) -> list[_Item]:
+    """Where each item follows a heading and has none inside, that heading is its title."""
+    before = [first.parent.children[first.place - 1] for first, *_ in items if first.parent and first.place]
+    is_headed = len(before) == len(items) and all(each.tag in HEADINGS for each in before)
+    if not is_headed or any(part.headings for item in items for part in item):
+        return items
+    return [[heading, *item] for heading, item in zip(before, items, strict=True)]
+
+
+def _detach_replies(items: list[_Item]) -> list[_Item]:
+    """Moves each reply out of the post that it answers, and returns those that are not yet among the items."""
+    listed = {item[0] for item in items}
+    seen: set[Element] = set()
+    replies = []
+    for post in (item[0] for item in sorted(items, key=lambda item: item[0].position) if _is_post(item)):
+        stack = [] if post in seen else list(post.children)
+        while stack:
+            inner = stack.pop()
+            stack += inner.children
+            if inner.tag == post.tag and _is_post([inner]) and _is_same_kind(inner, post):
+                seen.add(inner)
+                post.node.insert_after(inner.node, move=True)
+                replies += [] if inner in listed else [[inner]]
+    return replies
+
+
+def _is_same_kind(one: Element, other: Element) -> bool:
+    return set(other.kind.split()[1:]) <= one.classes and bool(one.classes & other.classes)
 
 
 def _with_ancestors(element: Element | None) -> Iterator[Element]:

@@ -27,7 +27,7 @@ _ISO = (
 _SIGN = rf"(?:(?:US|CA|AU|NZ|HK|NT|MX|[RCAS]) ?)?\$|[€£¥￥＄₹₽₴₸₺₩₫฿₪₱₦৳]|{_ISO}|[kK]r\.?|ر\.س|د\.إ"
 _BEFORE = rf"(?<![A-Za-z])(?:{_SIGN}|лв\.?|zł|R[sp]\.?|RM|Fr\.|S/\.?|R(?= ?\d+[ ,.]\d\d))"
 _AFTER = (
-    rf"(?:{_SIGN}|[eE]uros?|zł|Kč|Ft|[lL]ei|TL|kn|руб(?:лей|ля)?\.?|р\.|грн\.?|тг\.?|лв\.?|đ|บาท|تومان|ريال|:-)"
+    rf"(?:{_SIGN}|[eE]uros?|zł|Kč|Ft|[lL]ei|TL|[kK]n|руб(?:лей|ля)?\.?|р\.|грн\.?|тг\.?|лв\.?|đ|บาท|تومان|ريال|:-)"
     r"(?![^\W\d])|[円元원]"
 )
 _AMOUNT = r"(?<![\d.,])(?:\d{1,3}(?:[ .,'’]\d{3}|,\d\d(?=,)){1,4}|\d{1,9})(?:[.,]\d\d?)?(?!\d)"
@@ -36,13 +36,15 @@ _PRICE = re.compile(
     rf"|(?P<second>{_AMOUNT})(?:[.,][-–])? ?(?P<after>{_AFTER})(?P<cents>(?<=€)\d\d(?![\d.,€]))?"
 )
 _PART = re.compile(rf"(?:{_BEFORE})? ?[\d ,.'’–-]+(?:{_AFTER})?\*?")
-_BARE = re.compile(rf"({_AMOUNT})(?:[.,][-–])?")
+# In an element that is named as a price, the currency may be missing or one that is not listed here.
+_BARE = re.compile(rf"(?:[^\d\s%(+−-]{{1,4}} ?)?({_AMOUNT})(?:[.,][-–])?(?: ?[^\d\s%)]{{1,4}})?")
+_RANGE_START = re.compile(rf"({_AMOUNT}) ?[-–~] ?$")
+PRICE_NAME = re.compile(r"price|preis|prix|prec[io]|prezzo|prijs|pris|cena|cijena|fiyat")
 _MACHINE_AMOUNT = re.compile(r"\d{1,12}(?:\.\d+)?")
 _DIGIT = re.compile(r"\d")
 _FORMER_NAME = re.compile(
     r"(?<![a-z])(?:old|was|rrp|uvp|msrp|before|prev(?:ious)?)(?![a-z])|(?:old|was|list|retail|market)[-_]*price"
     r"|price[-_]*(?:old|was)|strike|line-?through|crossed|compare[-_]*(?:at|price)|price[-_]*compare|barr[eé]"
-    r"|text-price|non-?sale"
 )
 _FORMER_WORDS = re.compile(
     r"(?:原[價价]|定[価價]|建議售價|市[價场場][价價]?|参考价|정가"
@@ -55,10 +57,10 @@ _OTHER_SUM_NAME = re.compile(
     r"saving|(?<![a-z])(?:save|unit|fee|per)(?![a-z])|shipping|delivery|instal+ment|monthly|financ|coupon|unitprice"
 )
 _OTHER_SUM_BEFORE = re.compile(
-    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|under|spend|up to|earn|used for"
+    r"(?:\b(?:sav(?:e|ings?)(?: up to)?|over|above|under|spend|up to|earn"
     r"|shipping|delivery|versand\w*|sparen|spare|livraison"
     r"|économisez|ahorra\w*|envío|risparmi\w*|spedizione|poupe|portes|payments of|\d+ ?x(?: de)?)"
-    r"|节省|省|=|每期|满|滿|送料)"
+    r"|节省|省|=|满|滿|送料)"
     r"[\s:(]*$|(?:^|\s)[-+−] ?$",
     re.IGNORECASE,
 )
@@ -104,12 +106,6 @@ def currency_code(written: str) -> str:
 def currency_in(text: str) -> str | None:
     match = _PRICE.search(" ".join(text.split()))
     return match and currency_code(match["before"] or match["after"])
-
-
-def amounts_in(text: str) -> set[Decimal | None]:
-    return {
-        Price.fromstring(match["first"] or match["second"]).amount for match in _PRICE.finditer(text[:1000])
-    }
 
 
 def shown_prices(root: LexborNode) -> Iterator[ShownPrice]:
@@ -177,12 +173,16 @@ def _prices_in(inner: LexborNode, holder: LexborNode, text: str) -> Iterator[Sho
     ]
     names = " ".join(map(names_of, near))
     # A style sheet or an icon may draw the currency.
-    if bare and "price" in names_of(holder):
+    if bare and PRICE_NAME.search(names_of(holder)):
         found = [(bare, bare[1])]
     for match, written in found:
+        start = match.start()
+        # In "19 – 29 €", the price starts at 19.
+        if not bare and match["after"] and (low := _RANGE_START.match(text[:start])):
+            written, start = low[1], 0
         if (amount := Price.fromstring(written.replace("’", "'")).amount) is None:
             continue
-        before, after = text[: match.start()] or _label_before(holder), text[match.end() :]
+        before, after = text[:start] or _label_before(holder), text[match.end() :]
         is_struck = any(
             node.tag in ("del", "s", "strike") or "line-through" in attribute(node, "style") for node in near
         )

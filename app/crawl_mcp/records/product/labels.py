@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_mcp.extract.markdown.nodes import attribute
 from crawl_mcp.records.product.facts import Facts, first_gtin
 from crawl_mcp.records.product.layout import ProductLayout
 
@@ -20,22 +19,24 @@ _SKU = (
     r"|kód (?:produktu|zboží|tovaru)|(?:šifra|kod) (?:artikla|proizvoda|izdelka)|κωδικός(?: προϊόντος)?"
     r"|(?:c[oó]d(?:igo|ice|e)?|r[ée]f(?:[ée]rence|er[eê]ncia)?|n[°º]|num[ée]ro|id)\.? (?:d[eo]l? |du |d['’])?"
     r"(?:produ(?:it|c?to|s)|prodotto|art[ií]c[ou]lo|article|artigo)|артикул|арт|код (?:товар[ау]|продукта)"
-    r"|mã (?:sản phẩm|sp|hàng)|kode produk|רקט|מק[\"״]ט|رمز المنتج|کد (?:کالا|محصول)|รหัสสินค้า"
+    r"|mã (?:sản phẩm|sp|hàng)|kode produk|מק[\"״]ט|رمز المنتج|کد (?:کالا|محصول)|รหัสสินค้า"
     r"|商品(?:番号|コード|编号|編號|货号|貨號|管理番号)|[货貨][号號]|品番|상품 ?(?:코드|번호)"
 )
-# Words that may also introduce a maker's code, a coupon or something else.
+# Words that may also introduce a coupon or something else.
 _WEAK_SKU = (
     rf"r[ée]f(?:[ée]rence|er[eê]ncia|erenz)?|riferimento|c[oó]d(?:igo|ice|e)?|k[oó]d|код|id"
-    rf"|indeks|symbol|item|(?:style|part|model|ad|listing|lot|web|order) ?{_NUMBER}|style"
+    rf"|indeks|symbol|item|(?:style|ad|listing|lot|web|order) ?{_NUMBER}|style"
 )
+# A maker's code is the shop's too only where the page has no other.
+_MAKERS_CODE = rf"(?:part|model) ?{_NUMBER}"
 _GTIN = (
     r"(?:ean|gtin|upc|isbn)(?:[ -]?(?:13|12|14|code))?|bar ?code|jan(?:コード)?"
     r"|c[oó]digo (?:de barras|ean)|штрих-?код"
 )
 _BRAND = r"brand(?: name)?|marke|marque|marca|merk|marka|märke|značka|бренд|品牌|ブランド|브랜드|hersteller"
 _LABEL = re.compile(
-    rf"(?:^|[|(,·•/] ?)(?:(?P<gtin>{_GTIN})|(?P<sku>{_SKU})|(?P<weak>{_WEAK_SKU})|(?P<brand>{_BRAND}))"
-    r"(?:(?P<mark>[ .]*[:：#№][ :#]*)|\.? |\.|$)",
+    rf"(?:^|[|(,·•] ?| / )(?:(?P<gtin>{_GTIN})|(?P<sku>{_SKU})|(?P<weak>{_WEAK_SKU})"
+    rf"|(?P<maker>{_MAKERS_CODE})|(?P<brand>{_BRAND}))(?:(?P<mark>[ .]*[:：#№][ :#]*)|\.? |\.|$)",
     re.IGNORECASE,
 )
 _CODE = re.compile(
@@ -45,25 +46,31 @@ _SKU_NAME = re.compile(
     r"(?<![a-z])sku(?:[-_]*(?:value|code|number|id))?(?![\w-])|(?:product|article|item)[-_]*(?:code|ref(?:erence)?|number)\b",
     re.IGNORECASE,
 )
-_ID_HOLDERS = (
-    "input[name*=product i], input[name*=sku i], input[name*=item i], input[name=pid], input[name=id], "
-    "input[name=asin i], [data-sku], [data-product-sku], "
-    "[data-product-id], [data-productid], [data-pid], [data-item-id], [data-article-id]"
+# What stands before a value in an attribute, a form field or a script, the surest first.
+_ASSIGNS = r"""s?(?:\\?["']|&quot;)?(?:\s*[:=]| value=)\s*\[?(?:\\?["']|&quot;)?$"""
+_ID_KEYS = (
+    re.compile(
+        rf"(?:sku|asin|(?:product|prod|item|article|goods|listing|offer|(?<![a-z])(?:ad|p))s?[-_]?(?:id|code|number|no)){_ASSIGNS}",
+        re.IGNORECASE,
+    ),
+    re.compile(rf"""(?:["'{{, ]id|data-id|product|item){_ASSIGNS}""", re.IGNORECASE),
 )
-_ID_KEY = re.compile(
-    r"(?:sku|(?:product|prod|item|article|listing|offer|ad|p)_?(?:id|code|number))s?"
-    r"""\\?["']?\s*[:=]\s*\[?\\?["']?$""",
-    re.IGNORECASE,
+_WORD_WITH_DIGITS = re.compile(
+    r"(?<![\w./-])(?=(?:[A-Za-z./_-]*\d){4})[A-Za-z0-9][\w./-]{3,30}[A-Za-z0-9]", re.ASCII
 )
+_MEASURE = re.compile(r"\d+[.,]\d\d?|\d+(?:[x.]\d+)*-?[a-z]{1,3}|\d+x\d+|(?:19|20)\d\d[-/].*", re.IGNORECASE)
 _ID_IN_URL = re.compile(r"\d{5,}|(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{6,}(?![A-Za-z0-9])")
 _MAX_LINE_CHARS = 120
 _MAX_BRAND_CHARS = 40
+_MAX_MENTIONS = 200
 
 
 class Labels:
     def __init__(self, layout: ProductLayout) -> None:
         self._layout = layout
-        self._values: dict[str, list[tuple[str, bool]]] = {"gtin": [], "sku": [], "weak": [], "brand": []}
+        self._values: dict[str, list[tuple[str, bool]]] = {
+            kind: [] for kind in _LABEL.groupindex if kind != "mark"
+        }
         for kind, value, is_marked, node in sorted(
             self._labelled(), key=lambda found: layout.distance(found[3])
         ):
@@ -91,6 +98,25 @@ class Labels:
 
     def likely_sku(self) -> str:
         return next(self._codes("weak"), "")
+
+    def makers_code(self) -> str:
+        return next(self._codes("maker"), "")
+
+    def repeated_code(self, url: str, stated: list[str], name: str) -> str:
+        """A shown code that the URL also holds, or that starts a variant's SKU. Its label may be in any language."""
+        parts = urlsplit(url)
+        address = _plain(f"{parts.path.rstrip('/').rpartition('/')[2]} {parts.query}")
+        skus, name = [_plain(sku) for sku in stated], _plain(name)
+        found = (
+            (self._layout.distance(node), code)
+            for text, node in self._layout.pieces
+            if len(text) <= _MAX_LINE_CHARS / 2
+            for code in _WORD_WITH_DIGITS.findall(text)
+            if (plain := _plain(code)) in address or any(sku.startswith(plain) for sku in skus)
+            if not (plain in name or _MEASURE.fullmatch(code) or (first_gtin([code]) and len(code) > 11))
+            if not self._layout.is_elsewhere(node)
+        )
+        return min(found, default=(0, ""))[1]
 
     def shows(self, code: str) -> bool:
         whole = re.compile(rf"(?<![\w-]){re.escape(code)}(?![\w-])")
@@ -120,7 +146,7 @@ class Labels:
                     yield kind, value, is_marked, node
 
 
-def codes_in_url(url: str) -> list[str]:
+def _codes_in_url(url: str) -> list[str]:
     """The last first, as categories come before the product."""
     parts = urlsplit(url)
     return [*_ID_IN_URL.findall(parts.path)[::-1], *_ID_IN_URL.findall(parts.query)][:6]
@@ -128,19 +154,20 @@ def codes_in_url(url: str) -> list[str]:
 
 def id_from_url(tree: LexborHTMLParser, url: str) -> str:
     """A code in the URL, if the page's forms or scripts also call it the product's id."""
-    codes = codes_in_url(url)
-    if not codes:
-        return ""
-    held = {value for node in tree.css(_ID_HOLDERS) for value in node.attributes.values()}
-    scripts = [script.text() for script in tree.tags("script") if not attribute(script, "src")]
+    codes = _codes_in_url(url)
+    markup = (tree.html or "") if codes else ""
+    before = {
+        code: [
+            markup[max(found.start() - 40, 0) : found.start()]
+            for found in islice(re.finditer(code + r"\b", markup), _MAX_MENTIONS)
+        ]
+        for code in codes
+    }
+    return next((code for key in _ID_KEYS for code in codes if any(map(key.search, before[code]))), "")
 
-    def is_named_in_script(code: str) -> bool:
-        places = (
-            (script, found.start()) for script in scripts for found in re.finditer(code + r"\b", script)
-        )
-        return any(_ID_KEY.search(script, max(at - 30, 0), at) for script, at in places)
 
-    return next((code for code in codes if code in held or is_named_in_script(code)), "")
+def _plain(code: str) -> str:
+    return re.sub(r"[-_./]", "", code).casefold()
 
 
 def _has_digit(text: str) -> bool:

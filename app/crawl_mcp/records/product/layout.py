@@ -1,7 +1,7 @@
 """Where things stand on a product page: near its title, or among other products and in the margins."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -15,20 +15,25 @@ _ELSEWHERE_NAME = re.compile(
     r"|accessor|sponsor|suggest|bestsell|mini-?(?:cart|basket)|cart-?(?:drawer|total|summary)|compar(?:e-table|ison)"
     r"|product[-_]*(?:card|tile|teaser|thumb)|(?<![a-z])(?:footer|menu|navbar|modal|reviews|newsletter)(?![a-z])"
 )
-_TITLE_CANDIDATES = "h1, h2, [itemprop=name], [class*=product][class*=title], [class*=product][class*=name]"
+_TITLE_CANDIDATES = (
+    "h1, h2, h3, [itemprop=name], [class*=product][class*=title], [class*=product][class*=name]"
+)
 _INVISIBLE = re.compile("[\u200b\u200e\u200f]")
 _CARD_LINKS = "a[href]:has(img, h2, h3, h4), :is(h2, h3, h4) > a[href]"
+_MIN_SLUG_CHARS = 15
 _MAX_DEPTH = 40
 _MAX_CARD_CHARS = 400
 
 
-def find_title(tree: LexborHTMLParser, headline: str) -> LexborNode | None:
-    """The heading that names what the page's own title names. A logo or a banner may be an <h1> too."""
+def find_title(tree: LexborHTMLParser, headline: str, url: str) -> LexborNode | None:
+    """The heading that names what the page's title or its URL names. A logo or a banner may be an <h1> too."""
+    slug = max(unquote(urlsplit(url).path).split("/"), key=len)
+    names = [headline, slug] if len(slug) >= _MIN_SLUG_CHARS else [headline]
 
     def score(node: LexborNode) -> float:
         text = text_of(node)
         is_linked = node.css_first("a") is not None or any(above.tag == "a" for above in ancestors(node, 3))
-        likeness = name_overlap(text, headline) + name_overlap(headline, text)
+        likeness = max(name_overlap(text, name) + name_overlap(name, text) for name in names)
         return likeness + (node.tag == "h1") - is_linked / 2 if 1 < len(text) < 400 else -1
 
     best = max(tree.css(_TITLE_CANDIDATES)[:60], key=score, default=None)

@@ -16,7 +16,7 @@ from crawl_mcp.records.product.declared import (
 )
 from crawl_mcp.records.product.embedded import embedded_facts
 from crawl_mcp.records.product.facts import Facts, any_in_stock, name_overlap, text_value
-from crawl_mcp.records.product.labels import Labels, codes_in_url, id_from_url
+from crawl_mcp.records.product.labels import Labels, id_from_url
 from crawl_mcp.records.product.layout import ProductLayout, find_title
 from crawl_mcp.records.product.price import StatedPrices, choose_price
 from crawl_mcp.records.product.stock import ShownStock, mark_buy_buttons
@@ -34,8 +34,7 @@ class ProductPage:
         self._tree, self._url = tree, url
         tags = open_graph(tree)
         self._page_title = text_value(tags.get("og:title")) or title
-        self._description = text_value(tags.get("og:description"))
-        heading = find_title(tree, self._page_title)
+        heading = find_title(tree, self._page_title, url)
         headline = text_of(heading) if heading else self._page_title
         declared = declared_products(json_ld(tree) + microdata(tree, base), url)
         own = _own_products(declared, f"{headline} {self._page_title}")
@@ -61,7 +60,7 @@ class ProductPage:
         in_stock = (
             stock.in_stock() if data.in_stock is None else data.in_stock and not stock.is_plainly_sold_out()
         )
-        stated = StatedPrices(_merged(self._declared).prices, self._embedded.prices, self._description)
+        stated = StatedPrices(_merged(self._declared).prices, self._embedded.prices)
         price = choose_price(layout, stated, is_sold_out=in_stock is False)
         if in_stock is None and price and price.is_clear and stock.seems_on_offer():
             in_stock = True
@@ -76,7 +75,7 @@ class ProductPage:
         )
         # A sum in an article does not make it a product, nor does an id in its URL or a link that says "Buy".
         signs = [bool(price and price.is_clear), bool(labels.skus()), bool(data.name)]
-        hints = [bool(price), bool(facts.sku), in_stock is not None, self.is_declared]
+        hints = [bool(price), facts.sku not in ("", self._id), in_stock is not None, self.is_declared]
         is_product = any(signs) or sum(hints) > 1
         return _record(facts) if is_product else None
 
@@ -87,7 +86,7 @@ class ProductPage:
 
     def _lay_out(self) -> ProductLayout:
         if self._layout is None:
-            heading = find_title(self._tree, self._page_title)
+            heading = find_title(self._tree, self._page_title, self._url)
             self._heading = text_of(heading) if heading else ""
             assert self._tree.body
             self._layout = ProductLayout(self._tree.body, heading, self._url)
@@ -100,9 +99,15 @@ class ProductPage:
         confirmed = [sku for sku in stated if sku in shown] or [
             sku for sku in stated if not shown and labels.shows(sku)
         ]
-        in_url = filter(labels.shows, codes_in_url(self._url))
         return text_value(
-            *confirmed, *shown, *stated, labels.likely_sku(), self._embedded.sku, self._id, next(in_url, "")
+            *confirmed,
+            *shown,
+            labels.repeated_code(self._url, stated, self._heading),
+            labels.likely_sku(),
+            *stated,
+            self._embedded.sku,
+            self._id,
+            labels.makers_code(),
         )
 
 

@@ -7,22 +7,21 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from crawl_mcp.extract.markdown.nodes import ancestors, attribute
-from crawl_mcp.records.prices import ShownPrice, amounts_in, shown_prices
+from crawl_mcp.extract.markdown.nodes import ancestors
+from crawl_mcp.records.prices import PRICE_NAME, ShownPrice, shown_prices
 from crawl_mcp.records.product.layout import ProductLayout
 from crawl_mcp.records.text import names_of
 
-_PRICE_NAME = re.compile(r"price|preis|prix|prec[io]|prezzo|prijs|pris|cena|fiyat|amount|cost")
+_PRICE_NAME = re.compile(rf"{PRICE_NAME.pattern}|amount|cost")
 _CURRENT_NAME = re.compile(
     r"(?<![a-z])(?:sale|now|new|our|main|big|large)(?![a-z])|current|final|special|actual|ourprice|saleprice"
-    r"|dealprice|topay|discounted|reduced|selling|incl"
+    r"|discounted|reduced|selling|incl"
 )
 _PRICE_LABEL = re.compile(
     r"(?:price|now|only|preis|prix|pre[cç]i?o|prezzo|prijs|pris|cena|fiyat|цена|ціна|giá|[價价]格?|価格|가)\W*$",
     re.IGNORECASE,
 )
-_LARGE_TYPE = re.compile(r"font(?:-size)?:[^;]*\b[2-9]\d(?:px|pt)")
-_LESSER_NAME = re.compile(r"regular|original|excl|ex-?vat|without-?tax|member|(?<![a-z])used|total|tier")
+_LESSER_NAME = re.compile(r"regular|original|excl|ex-?vat|without-?tax|member|(?<![a-z])used|total")
 _MONTHLY = re.compile(r"(?:/|per |a |al |pro |par )(?:mo|mth|m[eê]s|week|wk)|mtl\.|/мес", re.IGNORECASE)
 # The scores that a shown price needs: on a product page, to make a page one, and to overrule the page's data.
 _CREDIBLE, _CLEAR, _CONVINCING = 1.0, 3.0, 4.5
@@ -40,17 +39,15 @@ class Price(NamedTuple):
 class StatedPrices:
     declared: Sequence[Decimal]  # in structured data, the most trusted first
     embedded: Sequence[Decimal]  # in scripts, where the unit may be cents
-    description: str  # the page's summary of itself, which may quote the price
 
 
 def choose_price(layout: ProductLayout, data: StatedPrices, is_sold_out: bool) -> Price | None:
     """Data can be stale or lack a tax or discount, so a stated price that is also shown wins."""
     stated = [*data.declared, *data.embedded]
-    described = amounts_in(data.description)
     shown = [price for price in shown_prices(layout.body) if price.amount and not price.is_former]
     near = sorted(shown, key=lambda price: layout.distance(price.node))[:_MAX_CANDIDATES]
     scored = (
-        (_score(price, layout) + 3 * _is_among(price.amount, stated) + 2 * (price.amount in described), price)
+        (_score(price, layout) + 3 * _is_among(price.amount, stated), price)
         for price in near
         if not (price.is_other_sum or layout.is_elsewhere(price.node))
     )
@@ -87,7 +84,6 @@ def _score(price: ShownPrice, layout: ProductLayout) -> float:
         2.5 if _PRICE_NAME.search(" ".join(names[:2])) else 1.5 if _PRICE_NAME.search(" ".join(names)) else 0
     )
     score += bool(_PRICE_LABEL.search(price.label))
-    score += any(_LARGE_TYPE.search(attribute(node, "style")) for node in near[:2])
     score += bool(_CURRENT_NAME.search(" ".join(names[:3]))) or any(node.tag == "ins" for node in near)
     score -= bool(_LESSER_NAME.search(" ".join(names[:2])))
     score -= 0 if price.is_alone else 2.5

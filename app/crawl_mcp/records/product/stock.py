@@ -24,7 +24,9 @@ _SOLD_OUT = re.compile(
     re.IGNORECASE,
 )
 _IN_STOCK = re.compile(
-    r"(?<!back )(?<!when )(?<!not )\bin stock|only \d+ left|^available(?: now| online)?\W*$|\d+ available|auf lager"
+    r"(?<!back )(?<!when )(?<!not )\bin stock|(?:only \d+|few) left|low stock|^available(?: now| online)?\W*$"
+    r"|\d+ available|^(?:usually )?(?:ready to ship|(?:ships|dispatched) (?:today|within|in \d))|auf lager"
+    r"|versandfertig"
     r"|(?<!nicht )lieferbar|sofort verfügbar|en stock|em stock|em estoque|^dispon[ií][bv](?:le|el|ile)\W*$"
     r"|disponibilità immediata|op voorraad|i lager|på lager|varastossa|skladem|raktáron|în stoc|stokta|^dostępny"
     r"|в наличии|в наявності|còn hàng|有[货貨]|現貨|现货|在庫あり",
@@ -35,7 +37,7 @@ _BUY = re.compile(
     r"|kaufen|bestellen|panier|acheter|commander|carrito|cesta|compra|carrinho|adicionar|carrello|acquista|winkelwagen"
     r"|winkelmand|varukorg|köp|kjøp|køb|kurv|ostoskori|koszyka|\bkup|košíku|koupit|kosárba|în co[sș]|sepete|satın al"
     r"|καλάθι|корзину|купить|купити|кошик|купи|košaricu|korpu|giỏ|mua ngay|keranjang|\bbeli\b|ตะกร้า|ซื้อ|السلة|سبد"
-    r"|לסל|购物车|購物車|购买|購買|搶購|カート|かごに|購入|장바구니|구매"
+    r"|לסל|购物车|購物車|购买|購買|カート|かごに|購入|장바구니|구매"
     # Classified adverts and made-to-order goods are bought by asking.
     r"|(?:contact|message|call) (?:the )?(?:seller|supplier|dealer)|make (?:an )?offer|nachricht (?:senden|schreiben)"
     r"|(?:anbieter|verkäufer) kontaktieren|contacter le vendeur|contactar|contatta l"
@@ -46,12 +48,16 @@ _BUY_NAME = re.compile(
     r"add[-_]?(?:to|2)?[-_]?(?:cart|bag|basket)|buy[-_]?(?:now|button|btn)|btn[-_]?(?:buy|cart)"
 )
 _LIKELY_NAME = re.compile(
-    r"cart|basket|buy|purchase|checkout|(?<![a-z])(?:order|contact|prime|primary|cta)(?![a-z])", re.IGNORECASE
+    r"cart|basket|buy|purchase|checkout|(?<![a-z])(?:order|contact|primary|cta)(?![a-z])", re.IGNORECASE
 )
 _NOT_BUYING = re.compile(
     r"notify|remind|alert|wait-?list|wish-?list|favou?rite|share|newsletter|(?<!p)review", re.IGNORECASE
 )
-_CONTROLS = "button, input:is([type=submit],[type=button],[type=image]),a,[role=button], [class*=btn], [class*=button]"
+_QUANTITY = re.compile("qty|quantity", re.IGNORECASE)
+_CONTROLS = (
+    "button, input:is([type=submit],[type=button],[type=image]), a, [role=button], [class*=btn], [class*=button], "
+    ":is(input, select):is([name*=qty i], [name*=quantity i])"
+)
 _ORDER_FORMS = "form[action*=cart i], form[action*=basket i], [class*=add-to-cart], [class*=addtocart i]"
 _MARK = "data-crawl-mcp-buy"
 _MAX_BUTTON_CHARS = 26
@@ -65,7 +71,7 @@ class _State(StrEnum):
     ENABLED = "enabled"
     DISABLED = "disabled"  # often only until a size is chosen, which says nothing of stock
     SOLD_OUT = "sold out"
-    LIKELY = "likely"  # only its markup suggests that it buys
+    LIKELY = "likely"  # only its markup suggests that it buys, or it asks how many to buy
 
 
 def mark_buy_buttons(tree: LexborHTMLParser) -> None:
@@ -86,7 +92,9 @@ def _state_of(control: LexborNode) -> _State | None:
     if len(control.text(strip=True)) > _MAX_LABEL_CHARS:
         return None
     label, names = label_of(control), names_of(control)
-    is_disabled = "disabled" in control.attrs
+    is_disabled = "disabled" in control.attrs or attribute(control, "aria-disabled") == "true"
+    if control.tag in ("input", "select") and _QUANTITY.search(f"{attribute(control, 'name')} {names}"):
+        return None if is_disabled or attribute(control, "type") == "hidden" else _State.LIKELY
     if _SOLD_OUT.fullmatch(label):
         return _State.SOLD_OUT
     if _NOT_BUYING.search(f"{label} {names}"):
@@ -151,6 +159,6 @@ def _is_about_variant(node: LexborNode) -> bool:
     """Or about one store or way of delivery."""
     return any(
         above.tag in ("li", "label", "option")
-        or re.search("size|variant|swatch|option|badge|store|pickup|delivery|fulfil", names_of(above))
+        or re.search("size|variant|swatch|option|badge|store|pickup|delivery", names_of(above))
         for above in (node, *ancestors(node, 3))
     )

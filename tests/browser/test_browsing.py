@@ -171,6 +171,22 @@ async def test_fields_show_their_values_but_no_password_does(browse, site):
     )
 
 
+@pytest.mark.parametrize(
+    ("user", "password", "shown"),
+    [("keeper", "main", "REDACTED"), ("keeper", "4711", "REDACTED"), ("admin", "admin", "admin")],
+)
+async def test_a_short_password_is_hidden_where_a_page_repeats_it(browse, site, user, password, shown):
+    form = "<form method=post action=/in><input name=user><input type=password name=pass><button>Send</button></form>"
+    site.page(
+        "/in",
+        article(
+            "Aboard", f"<p>You typed {password}, not re{password}. <a href=/again?p={password}>Again</a>"
+        ),
+    )
+    page = await browse(site.page("/", html(form)), fill("user", user), fill("pass", password), click("Send"))
+    assert f"You typed {shown}, not re{password}. [Again]({site.url('/again')}?p={shown})" in page["markdown"]
+
+
 async def test_the_controls_of_rows_do_not_crowd_out_the_others(browse, site):
     row = "<tr><td><input type=checkbox aria-label='Select {0}'><td><button>Edit {0}</button></tr>"
     body = f"<table>{''.join(map(row.format, range(250)))}</table><button>Save</button><input name=q>"

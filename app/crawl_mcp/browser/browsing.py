@@ -19,7 +19,7 @@ from crawl_mcp.browser.targets import StepError, is_password_field, list_control
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode, NotAWebPageError
 from crawl_mcp.models import ReadRequest, Response
-from crawl_mcp.sessions.redaction import Redactor, is_distinctive, redact_query
+from crawl_mcp.sessions.redaction import Redactor, is_distinctive, redact_query, redact_words
 from crawl_mcp.sessions.session import Session
 from crawl_mcp.urls import without_credentials
 
@@ -67,6 +67,7 @@ class _StepRunner:
         self._first_page = first_page
         self._result = BrowseResult(first_page)
         self._passwords: set[str] = set()
+        self._other_values: set[str] = set()
         tab.shows_text = True
         tab.page.on("dialog", self._on_dialog)
         tab.page.on("download", self._on_download)
@@ -92,8 +93,9 @@ class _StepRunner:
         try:
             async with asyncio.timeout(self._timing.waiting_s):
                 element = await locate(tab, step)
-                if step.verb == "fill" and element and await is_password_field(tab, element):
-                    self._passwords.add(step.text)
+                if step.verb == "fill" and element:
+                    is_password = await is_password_field(tab, element)
+                    (self._passwords if is_password else self._other_values).add(step.text)
                 await self._settler.expect_change()
                 outcome = "may have been taken"
                 await perform(tab, step, element)
@@ -159,12 +161,24 @@ class _StepRunner:
         result, passwords = self._result, self._passwords
         first_page = self._first_page.body.decode()
         redactor = Redactor(cookies | {typed for typed in passwords if is_distinctive(typed, first_page)})
+        # A password such as "admin" may be the user's name or a word of the site, which says nothing secret.
+        words = {
+            typed
+            for typed in passwords - self._other_values
+            if redact_words(first_page, [typed]) == first_page
+        }
+
+        def redact(text: str) -> str:
+            return redact_words(redactor.text(text), words)
+
         response = replace(result.response, url=redact_query(result.response.url, passwords))
+        if words:
+            response = replace(response, body=redact_words(response.body.decode(), words).encode())
         return replace(
             result,
             response=redactor.response(response),
-            controls=list(map(redactor.text, result.controls)),
-            dialogs=list(map(redactor.text, result.dialogs)),
+            controls=list(map(redact, result.controls)),
+            dialogs=list(map(redact, result.dialogs)),
             file_url=result.file_url and redactor.text(redact_query(result.file_url, passwords)),
         )
 

@@ -13,6 +13,9 @@ from crawl_mcp.models import Response
 REDACTED = "REDACTED"
 
 _TEXT_TYPES = ("text/", "html", "xml", "json", "javascript")
+_SHORTEST_WORD = 3
+_TAG = re.compile(r"(</?[a-zA-Z][^<>]*+>)")
+_QUERY = re.compile(r"""\?[^\s"'>]*+""")
 
 
 class Redactor:
@@ -39,6 +42,22 @@ class Redactor:
         return replace(
             response, url=self.text(response.url), body=bodies[0], earlier_bodies=tuple(bodies[1:])
         )
+
+
+def redact_words(page: str, words: Iterable[str]) -> str:
+    """For passwords that also occur inside other words: only a whole word of the text, or of a link's query."""
+    if not (hidden := {word for word in words if len(word) >= _SHORTEST_WORD}):
+        return page
+    spellings = sorted({each for word in hidden for each in _spellings(word)}, key=len, reverse=True)
+    whole_word = re.compile(rf"(?<![\w&#])(?:{'|'.join(map(re.escape, spellings))})(?!\w)")
+
+    def redact_link(link: re.Match[str]) -> str:
+        return redact_query(link[0], hidden)
+
+    parts = _TAG.split(page)
+    parts[::2] = [whole_word.sub(REDACTED, text) for text in parts[::2]]
+    parts[1::2] = [_QUERY.sub(redact_link, tag) for tag in parts[1::2]]
+    return "".join(parts)
 
 
 def is_distinctive(password: str, sign_in_page: str) -> bool:

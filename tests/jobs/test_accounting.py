@@ -169,10 +169,66 @@ async def test_the_next_page_comes_first_and_account_pages_last(server, site):
 
 async def test_with_credentials_sign_out_and_delete_links_are_not_followed(server, site):
     site.any_page()
-    unsafe = ["/accounts/logout/", "/post/3/delete/", "/item?action=remove&id=2"]
-    url = site.page("/", article("Home", "<a href=/bye>Sign out</a>", [*unsafe, "/sql-delete.html"]))
+    unsafe = ["/accounts/logout/", "/post/3/delete/", "/item?action=remove&id=2", "/user-logout", "/doLogout"]
+    unsafe += ["/auth/logout-all", "/deletePhoto.php?id=3", "/cart/remove_line?id=2", "/item?op=del&id=3"]
+    links = [*unsafe, "/sql-delete.html"]
+    url = site.page(
+        "/", article("Home", "<a href=/bye>Sign out (ada)</a> <a href=/x>Delete this post</a>", links)
+    )
     found = await server.call("crawl_site", url=url, headers={"Cookie": "id=1"})
-    assert found["skipped"] == {"unsafe": 4} and set(site.paths) == {"/robots.txt", "/", "/sql-delete.html"}
+    assert found["skipped"] == {"unsafe": 11}
+    assert set(site.paths) == {"/robots.txt", "/", "/sql-delete.html"}
+
+
+async def test_pages_with_one_canonical_url_and_their_own_headings_are_all_read(server, site):
+    terms = "".join(f"<p>Term {n}. {PROSE}</p>" for n in range(4))
+
+    async def product(request):
+        name = f"Rope {request.query['id']}"
+        return reply(html(f"<main><h1>{name}</h1>{terms}</main>", name, "<link rel=canonical href=/product>"))
+
+    site.handle("/product", product)
+    url = site.page("/", article("Shop", links=[f"/product?id={n}" for n in range(5)]))
+    found = await server.call("crawl_site", url=url)
+    assert (found["total_pages"], found["skipped"]) == (6, {})
+
+
+async def test_a_page_that_was_cut_off_leaves_a_job_incomplete_until_it_is_read_whole(server, site):
+    site.any_page()
+    whole = article("Home", "<ul><li>First<li><a href=/a>The second entry</a></ul>")
+    job, _ = await crawl(server, "crawl_site", url=site.page("/", whole[: whole.index("<a href=/a")]))
+    assert not job["complete"] and "could not be read whole" in job["note"]
+    site.page("/", whole)
+    job = await server.call("crawl_job", job_id=job["job_id"], retry_failed=True, wait_s=40)
+    assert (job["complete"], job["total_pages"]) == (True, 2)
+
+
+@pytest.mark.parametrize("tool", ["crawl_site", "crawl_batch"])
+async def test_redirects_to_a_notice_that_differs_each_time_are_counted(server, site, tool):
+    async def to_notice(request):
+        raise web.HTTPFound(f"/closed?from={request.path}")
+
+    async def notice(request):
+        return reply(article("Gone fishing", f"<p>Reference {secrets.token_hex()} {secrets.token_hex()}</p>"))
+
+    site.handle("/closed", notice)
+    site.page("/robots.txt", "", "text/plain")
+    site.handle("*", to_notice)
+    urls = [site.url(f"/a/{n}") for n in range(6)]
+    target = {"url": index_of(site, 6)} if tool == "crawl_site" else {"urls": urls}
+    job, _ = await crawl(server, tool, **target)
+    assert (job["complete"], job["skipped"]) == (False, {"redirected": 6})
+    site.any_page()
+    job = await server.call("crawl_job", job_id=job["job_id"], retry_failed=True, wait_s=40)
+    assert job["complete"] and "Gone fishing" not in str(job["results"])
+
+
+async def test_a_broken_section_does_not_fail_the_urls_after_it(server, site, monkeypatch):
+    monkeypatch.setattr("crawl_mcp.jobs.run.JOB_RETRIES", outages.RetryPolicy(1, 900, 0.1))
+    site.any_page()
+    broken = [site.page(f"/old/{n}", "", status=500) for n in range(12)]
+    job, _ = await crawl(server, "crawl_batch", urls=[*broken, site.url("/a"), site.url("/b")], concurrent=1)
+    assert job["successful_pages"] == 2
 
 
 class Outage:

@@ -2,6 +2,8 @@
 
 import asyncio
 import hashlib
+import secrets
+from itertools import product
 
 import pytest
 from aiohttp import web
@@ -115,8 +117,27 @@ async def redirect_to_notice(request):
     )
 
 
-@pytest.mark.parametrize("trouble", [errors, notice, redirect_to_notice])
-@pytest.mark.parametrize("reach", ["all", "all but home", "a batch"])
+async def notice_with_reference(request):
+    return web.Response(text=article("Gone fishing", secrets.token_hex()), content_type="text/html")
+
+
+async def no_back_end(request):
+    return web.Response(status=404, text="default backend - 404")
+
+
+async def cut_off(request):
+    return web.Response(text=article(request.path).partition("In winter")[0], content_type="text/html")
+
+
+@pytest.mark.parametrize(
+    ("trouble", "reach"),
+    [
+        *product([errors, notice, redirect_to_notice], ["all", "all but home", "a batch"]),
+        *product([notice_with_reference, cut_off], ["all but home"]),
+        (no_back_end, "a batch"),
+        (no_back_end, "after home"),
+    ],
+)
 async def test_an_outage_removes_and_changes_nothing(site, monkeypatch, trouble, reach):
     monkeypatch.setattr("crawl_mcp.jobs.run.JOB_RETRIES", outages.RetryPolicy(1, 0, 0))
     wiki = Wiki(site)
@@ -126,8 +147,11 @@ async def test_an_outage_removes_and_changes_nothing(site, monkeypatch, trouble,
             server, "crawl_batch" if "urls" in target else "crawl_site", save_as="wiki", **target
         )
 
+        site.requests.clear()
+
         async def interfere(request):
-            spared = request.path == "/robots.txt" or (reach == "all but home" and request.path == "/")
+            spares_home = reach == "all but home" or (reach == "after home" and site.paths.count("/") == 1)
+            spared = request.path == "/robots.txt" or (spares_home and request.path == "/")
             return None if spared else await trouble(request)
 
         wiki.interfere = interfere

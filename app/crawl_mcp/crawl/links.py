@@ -34,12 +34,14 @@ _ORIGIN = re.compile(r"^[^/]*//[^/]*")
 _SIGN_OUT = r"(?:log|sign)[ _-]?(?:out|off)|abmelden|ausloggen|d[ée]connexion|cerrar[ _-]sesi[oó]n"
 _DESTROY = r"delete|remove|destroy|trash|unsubscribe|revoke|deactivate|l(?:ö|oe)schen|supprimer|eliminar"
 _UNSAFE_URL = re.compile(
-    rf"[/?&=_](?:{_SIGN_OUT})(?:\.\w+)?(?:[/?&=;#]|$)"
-    rf"|[/?&=](?:{_DESTROY})(?:[_-]?(?:item|post|user|account|comment|all|selected))?(?:\.(?:php|aspx?|jsp|do))?(?:[/?&=;#]|$)",
+    rf"[/?&=_.-](?:do)?(?:{_SIGN_OUT})(?:[_-]?[a-z]+)?(?:\.\w+)?(?:[/?&=;#]|$)"
+    rf"|[/?&=](?:{_DESTROY})(?:[_-][a-z]+|(?-i:[A-Z])[a-z]+|item|post|user|account|comment|all|selected)?"
+    r"(?:\.(?:php|aspx?|jsp|do))?(?:[/?&=;#]|$)|\b(?:action|op|do|cmd)=del\b",
     re.IGNORECASE,
 )
 _UNSAFE_TEXT = re.compile(
-    rf"\W*(?:{_SIGN_OUT}|{_DESTROY}|退出(?:登录)?|登出|注销|删除|выйти|выход|удалить)\W*", re.IGNORECASE
+    rf"\W*+(?:{_SIGN_OUT}|{_DESTROY}|退出(?:登录)?|登出|注销|删除|выйти|выход|удалить)(?:\W++\w++){{0,2}}\W*",
+    re.IGNORECASE,
 )
 _ACCOUNT_URL = re.compile(
     r"[/?&=_-](?:(?:log|sign)[_-]?(?:in|on|up|out)|register|registration|(?:forgot|lost|reset)[_-]?password"
@@ -91,9 +93,14 @@ def find_links(
         crawl_link.is_next_page |= link.url == next_page_url
         if not wanted:
             crawl_link.skip = "excluded"
-        elif signed_in and (_UNSAFE_URL.search(url_words(url)) or _UNSAFE_TEXT.fullmatch(link.text)):
+        elif signed_in and (is_unsafe(url) or _UNSAFE_TEXT.fullmatch(link.text)):
             crawl_link.skip = "unsafe"
     return list(found.values())
+
+
+def is_unsafe(address: str) -> bool:
+    """Whether asking for the address may sign a visitor out, or delete something."""
+    return bool(_UNSAFE_URL.search(url_words(address)))
 
 
 def key_in(scope: SiteScope, address: str) -> str | None:

@@ -96,7 +96,9 @@ class HostHealth:
             ):
                 self._pause(page)
                 return True
-            self.given_up = page if confirmed or not known else None
+            # Other errors can come from one broken section, so the host's remaining pages are still asked for.
+            is_unavailable = page.status in (None, 429, 503)
+            self.given_up = page if confirmed or (is_unavailable and not known) else None
         self._pauses = 0
         if page.status == 429 and self.policy.tries > 1:
             self._pause(page)

@@ -8,6 +8,7 @@ from crawl_mcp.crawl.source import CrawledPage
 from crawl_mcp.crawl.spec import Site
 from crawl_mcp.crawl.state import MAX_LINKS, CrawlState, Outcome, Result
 from crawl_mcp.errors import ErrorCode
+from crawl_mcp.models import Page
 from crawl_mcp.page_key import page_key
 from crawl_mcp.urls import parse_url, without_credentials
 
@@ -22,6 +23,11 @@ class Reading:
     site: Site | None = None  # from the entry page
 
 
+def says_gone(page: Page) -> bool:
+    code = page.error and page.error.code
+    return code is ErrorCode.NOT_FOUND or (code is ErrorCode.HTTP_ERROR and page.status in _GONE_STATUSES)
+
+
 def outcome_of(state: CrawlState, link: CrawlLink, reading: Reading) -> Outcome:
     page, signature = reading.crawled.page, reading.signature
     code = page.error and page.error.code
@@ -29,7 +35,7 @@ def outcome_of(state: CrawlState, link: CrawlLink, reading: Reading) -> Outcome:
     stored = replace(link, url=without_credentials(link.url)) if "@" in link.url else link
     number = state.number_for(link)
     result: Result = "failed" if page.error else "read"
-    is_gone = code is ErrorCode.NOT_FOUND or (code is ErrorCode.HTTP_ERROR and page.status in _GONE_STATUSES)
+    is_gone = says_gone(page)
     same_as, links = None, reading.links
 
     # A page that is read again keeps its entry, whatever it turns out to be.

@@ -26,9 +26,13 @@ class Signature:
     text_hash: str = ""  # empty for a page with no text
     canonical_key: str = ""
     lines: str = ""  # a sample of the lines, each as 8 hex digits of its hash and 4 of its length
+    heading: str = ""  # a hash of the title and the first line
+    is_partial: bool = False  # part of the page is known to be missing
 
     def resembles(self, other: "Signature") -> bool:
-        """Whether nearly all of this page's text is on the other page."""
+        """Whether the other page has this one's heading and nearly all of its text."""
+        if self.heading != other.heading:
+            return False
         own, known = _SAMPLED_LINE.findall(self.lines), set(_SAMPLED_LINE.findall(other.lines))
         shared = sum(int(line[8:], 16) for line in own if line in known)
         return bool(own) and shared >= _NEARLY_SAME * sum(int(line[8:], 16) for line in own)
@@ -43,7 +47,11 @@ def signature_of(page: Page) -> Signature:
     digest.update(document.image.data if document.image else b"")
     lines = {zlib.crc32(line): line for line in text.split(b"\n") if line}
     sample = "".join(f"{crc:08x}{min(len(lines[crc]), 0xFFFF):04x}" for crc in sorted(lines)[:_SAMPLED_LINES])
-    return Signature(key, digest.hexdigest(), _key(document.canonical_url or "") or key, sample)
+    heading = zlib.crc32(document.title.encode(errors="replace") + text.partition(b"\n")[0])
+    canonical_key = _key(document.canonical_url or "") or key
+    return Signature(
+        key, digest.hexdigest(), canonical_key, sample, f"{heading:08x}", bool(document.incomplete)
+    )
 
 
 def stable_text(page: Page) -> str:

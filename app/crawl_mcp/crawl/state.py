@@ -14,7 +14,8 @@ from crawl_mcp.crawl.queue import LinkQueue
 from crawl_mcp.crawl.signature import Signature
 from crawl_mcp.crawl.spec import CrawlSpec, Site
 from crawl_mcp.crawl.summary import CrawlSummary
-from crawl_mcp.urls import MAX_URL_CHARS, without_credentials
+from crawl_mcp.page_key import page_key
+from crawl_mcp.urls import MAX_URL_CHARS, parse_url, without_credentials
 
 # `stale` is a saved page that a refresh could not read again. `gone` is one that no longer exists.
 Result = Literal["queued", "read", "failed", "stale", "gone", "alias"] | SkipReason
@@ -56,12 +57,15 @@ class CrawlState:
         self._results: dict[str, Result] = {}
         self._by_result: defaultdict[Result, dict[str, CrawlLink]] = defaultdict(dict)
         self._failed_and_queued: set[str] = set()
+        self._partial: set[str] = set()
         self._overflow = 0
         # The key of the link that first gave each final URL, text, and canonical URL.
         self._by_url: dict[str, str] = {}
         self._by_text: dict[str, str] = {}
         self._by_canonical: dict[str, str] = {}
         self._aliases: defaultdict[str, list[Outcome]] = defaultdict(list)
+        # Pages with an entry that redirected, by where they ended, and then by the address asked for.
+        self._moved: defaultdict[tuple[str, str], dict[str, CrawlLink]] = defaultdict(dict)
         self._waste_by_pattern: Counter[str] = Counter()
         for key, url in dict(zip(seed_keys(spec), spec.urls, strict=True)).items():
             # One character more than the limit is enough for the reader to refuse the URL.
@@ -95,7 +99,7 @@ class CrawlState:
         self._set_result(link, "alias" if link.key in self._by_url else link.skip or "queued")
 
     def retry_failed(self) -> None:
-        """Queues the pages that failed, and those that a catch-all stood in for. A page keeps its number."""
+        """Queues the pages that failed or are partial, and those that a catch-all stood in for."""
         self._failed_and_queued = set(self._by_result["failed"])
         lost = [*self._by_result["redirected"], *self._by_result["same_text"]]
         # The first link that led to a catch-all was recorded with its text.
@@ -104,12 +108,13 @@ class CrawlState:
             for key in lost
             if (first := self.outcomes[key].same_as) and self._may_be_misread(first, key)
         }
-        for key in (*self._by_result["failed"], *sorted(misread), *lost):
+        for key in (*self._by_result["failed"], *sorted(misread | self._partial), *lost):
             self.links[key] = link = replace(self.links[key], required=self.outcomes[key].number is not None)
             self._set_result(link, "queued")
         self.wasted = 0
         self._waste_by_pattern.clear()
         self._aliases.clear()
+        self._moved.clear()
 
     def number_for(self, link: CrawlLink) -> int:
         earlier = self.outcomes.get(link.key)
@@ -149,8 +154,13 @@ class CrawlState:
         self._overflow += outcome.overflow
         if outcome.number is not None:
             self.recorded = max(self.recorded, outcome.number + 1)
+        self._partial.discard(link.key)
         if self.spec.kind == "site":
             self._note_page(outcome)
+        if outcome.result == "read" and outcome.signature:
+            self._note_redirect(link, outcome.signature)
+            if outcome.signature.is_partial:
+                self._partial.add(link.key)
         for found in outcome.found:
             self.add(found)
 
@@ -165,6 +175,7 @@ class CrawlState:
             recorded=self.recorded,
             failed=len(self._by_result["failed"]) + retrying,
             stale=len(self._by_result["stale"]),
+            partial=len(self._partial),
             queued=len(self._by_result["queued"]) - retrying + self._overflow,
             skipped={result: len(links) for result, links in skipped.items()},
             examples={
@@ -193,6 +204,17 @@ class CrawlState:
                 self._by_canonical.setdefault(signature.canonical_key, link.key)
             if self._results.get(signature.key) in ("queued", "depth_limit"):
                 self._set_result(self.links[signature.key], "alias")
+
+    def _note_redirect(self, link: CrawlLink, signature: Signature) -> None:
+        """Finds a catch-all among pages with entries: a batch's, or those whose notice differs each time."""
+        asked = page_key(parse_url(link.url)) if link.key.startswith("#") else link.key
+        if asked == signature.key or not signature.heading:
+            return
+        moved = self._moved[signature.key.partition("?")[0], signature.heading]
+        moved[asked] = link
+        if len(moved) > MAX_ALIASES + 1:
+            for each in islice(reversed(moved.values()), MAX_ALIASES + 2):
+                self._set_result(each, "redirected")
 
     def _note_alias(self, outcome: Outcome) -> None:
         """Once a page has too many aliases, they all count as pages that could not be read."""

@@ -7,9 +7,9 @@ from crawl_mcp.crawl.links import SkipReason
 # These links lose the caller nothing that it asked for and may have.
 _HARMLESS = ("robots", "excluded", "duplicate")
 _EXPLANATIONS = {
-    "redirected": "redirected off the site or to a page already read",
+    "redirected": "redirected off the site or to a page that stands in for many",
     "same_text": "gave the same text as another page",
-    "unsafe": "look like sign-out or delete links; crawl_single reads one",
+    "unsafe": "look like sign-out or delete links",
     "depth_limit": "lie deeper than `depth`",
     "page_limit": "did not fit in `pages`",
     "request_limit": "were left after too many requests gave nothing new; raise `pages`",
@@ -31,6 +31,7 @@ class CrawlSummary:
     skipped: dict[str, int] = field(default_factory=dict)
     examples: dict[str, list[str]] = field(default_factory=dict)  # a few URLs for each reason
     ended: bool = False
+    partial: int = 0  # pages that were read, but not whole
 
     @property
     def unread(self) -> int:
@@ -39,7 +40,7 @@ class CrawlSummary:
 
     @property
     def complete(self) -> bool:
-        return self.ended and not (self.unread or self.failed or self.stale)
+        return self.ended and not (self.unread or self.failed or self.stale or self.partial)
 
     def end(self, reason: SkipReason) -> "CrawlSummary":
         """The final summary, in which the links still queued are skipped for this reason."""
@@ -58,6 +59,10 @@ class CrawlSummary:
             for reason, explanation in _EXPLANATIONS.items()
             if reason in self.skipped
         ]
+        if self.partial:
+            sentences.append(
+                f"{self.partial:,} of the pages could not be read whole; see their `incomplete`."
+            )
         if self.stale:
             sentences.append(
                 f"{self.stale:,} of the pages could not be read again, and keep their earlier text."

@@ -31,7 +31,7 @@ def compare(old: CrawlState, new: CrawlState) -> Comparison:
     leading_to: defaultdict[str, list[Outcome]] = defaultdict(list)
     for before in saved_pages(old):
         now = _current(before, new)
-        if now and now.result == "read":
+        if now and now.result == "read" and not _has_lost_part(before, now):
             leading_to[now.link.key].append(before)
         elif now and now.is_gone:
             comparison.removed.append(before)
@@ -49,8 +49,16 @@ def compare(old: CrawlState, new: CrawlState) -> Comparison:
             if before is not same:
                 (comparison.removed if merged else comparison.unconfirmed).append(before)
     _withdraw_shared_text(comparison, by_text=not new.spec.request.extract.selector)
-    comparison.added = [each for each in saved_pages(new) if each.link.key not in leading_to]
+    known = {before.link.key for before in comparison.unconfirmed} | leading_to.keys()
+    comparison.added = [each for each in saved_pages(new) if each.link.key not in known]
     return comparison
+
+
+def _has_lost_part(before: Outcome, now: Outcome) -> bool:
+    """Whether a page that was whole now lacks a part, as when the API behind it is down."""
+    return bool(
+        now.signature and now.signature.is_partial and before.signature and not before.signature.is_partial
+    )
 
 
 def _withdraw_shared_text(comparison: Comparison, by_text: bool) -> None:
@@ -62,17 +70,19 @@ def _withdraw_shared_text(comparison: Comparison, by_text: bool) -> None:
     for before, now in comparison.pairs:
         if before.signature and now.signature and before.signature.text_hash != now.signature.text_hash:
             page = now.signature.text_hash if by_text else now.signature.key
+            # A notice can carry a time or a request's id, but its heading stays the same.
+            if by_text and before.signature.heading not in ("", now.signature.heading):
+                became[now.signature.heading][before.signature.heading].append(before)
             became[page][before.signature.text_hash].append(before)
-    lost = [
-        each
+    lost = {
+        each.link.key: each
         for texts in became.values()
         if len(texts) > MAX_ALIASES
         for same in texts.values()
         for each in same
-    ]
-    keys = {before.link.key for before in lost}
-    comparison.unconfirmed += lost
-    comparison.pairs = [pair for pair in comparison.pairs if pair[0].link.key not in keys]
+    }
+    comparison.unconfirmed += lost.values()
+    comparison.pairs = [pair for pair in comparison.pairs if pair[0].link.key not in lost]
 
 
 def _current(before: Outcome, new: CrawlState) -> Outcome | None:

@@ -1,18 +1,23 @@
 """Reads a job's pages: on whichever replica is least busy, against the saved copy, and through the LLM."""
 
 import asyncio
+from collections import Counter
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from crawl_mcp.crawl.links import CrawlLink
+from crawl_mcp.crawl.outages import is_host_failure
+from crawl_mcp.crawl.outcomes import says_gone
+from crawl_mcp.crawl.queue import host_of
 from crawl_mcp.crawl.service import Crawler
 from crawl_mcp.crawl.source import CrawledPage, PageSource
 from crawl_mcp.crawl.spec import Site
-from crawl_mcp.crawl.state import CrawlState
+from crawl_mcp.crawl.state import MAX_ALIASES, CrawlState
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.jobs.records import JobSpec
+from crawl_mcp.jobs.refresh import saved_pages
 from crawl_mcp.jobs.repository import JobRepository
 from crawl_mcp.jobs.state import JobState
 from crawl_mcp.models import Page
@@ -22,6 +27,9 @@ if TYPE_CHECKING:
 
 LLM_LIMIT_S = 600
 MAX_CRASHES = 5
+_ALL_PAGES_MISSING = (
+    'The site answers "not found" for its other pages too, so it may be down, or a login may have expired.'
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +60,10 @@ class JobSource(PageSource):
         self._peers = peers
         self._saved = saved
         self._blames_next_page = job.crashes >= MAX_CRASHES
+        self._saved_by_host = (
+            Counter(host_of(each.link) for each in saved_pages(saved.crawl)) if saved else {}
+        )
+        self._last_read: dict[str, str] = {}  # a URL for each host
 
     async def read(self, link: CrawlLink, site: Site | None, deadline: Deadline) -> CrawledPage:
         self._refuse_if_it_crashes_servers()
@@ -63,6 +75,11 @@ class JobSource(PageSource):
         if not page:
             with self._peers.counting_own_read() if self._peers else nullcontext():
                 page = await self._sites.read(request, scope, deadline, saved.page if saved else None)
+        if saved and saved.page.document:
+            if page.document:
+                self._last_read[host_of(link)] = link.url
+            elif says_gone(page) and not await self._has_other_pages(host_of(link), site, deadline):
+                page = replace(page, error=CrawlError(ErrorCode.SITE_ERROR, _ALL_PAGES_MISSING))
         return await self._with_llm(page, saved)
 
     async def read_entry(self, link: CrawlLink, deadline: Deadline) -> tuple[CrawledPage, Site | None]:
@@ -75,6 +92,15 @@ class JobSource(PageSource):
             self.spec, self.request_for(link.url, None), deadline, previous
         )
         return await self._with_llm(page, saved), site
+
+    async def _has_other_pages(self, host: str, site: Site | None, deadline: Deadline) -> bool:
+        """A proxy whose back end is down may answer 404 for every page, and so may a site whose login ended."""
+        # An entry page is often public, and then says nothing about the login.
+        url = self._last_read.get(host) or (site.landing if site and not self._is_signed_in else None)
+        if not url:
+            return self._saved_by_host.get(host, 0) <= MAX_ALIASES
+        page = await self.probe(url, site, deadline)
+        return not (says_gone(page) or is_host_failure(page))
 
     def _refuse_if_it_crashes_servers(self) -> None:
         if self._blames_next_page:

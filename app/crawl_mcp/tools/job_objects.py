@@ -45,7 +45,7 @@ def job_object(job: JobState, explained: bool = True) -> Json:
         "expires_at": job.expires_at and iso_time(job.expires_at),
         "export_path": f"/jobs/{job.id}/pages.jsonl",
     }
-    can_retry = summary.failed or {"redirected", "same_text"} & summary.skipped.keys()
+    can_retry = summary.failed or summary.partial or {"redirected", "same_text"} & summary.skipped.keys()
     advice = (
         "retry_failed=true reads the failed pages again." if can_retry and job.status != "running" else None
     )

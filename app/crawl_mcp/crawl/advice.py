@@ -1,5 +1,8 @@
 """What to try after a failed read. It names only parameters that the caller's tool has and has not used."""
 
+import re
+from collections.abc import Collection
+
 from yarl import URL
 
 from crawl_mcp.models import ReadRequest
@@ -7,6 +10,8 @@ from crawl_mcp.net.guard import is_intranet_host
 
 _ARCHIVE = "https://web.archive.org/web/"
 _MAX_ARCHIVED_URL_CHARS = 500
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`\d]|[a-z]+_)")
+_TOOL_NAME = re.compile(r"(?<!\S)[a-z]+_[a-z]+(?=[,.;]?(?:\s|$))")
 _BY_STATUS = {
     403: "It refuses this client; try another source.",
     404: "Check the URL, or search for the page.",
@@ -20,7 +25,7 @@ def for_status(status: int, request: ReadRequest) -> str:
     # Code hosts answer 404 for a private page, so as not to reveal that it exists.
     if request.session and status in (403, 404):
         return (
-            f"{advice} If it needs a login, this session's may have expired: sign in again with browse_page."
+            f"{advice} If it needs a login, this session's may have expired. Sign in again with browse_page."
         )
     return advice
 
@@ -32,17 +37,20 @@ def for_login(request: ReadRequest) -> str:
     sign_in = f"Sign in with browse_page (keep_session=true) and {then}"
     if any(name.lower() in ("authorization", "cookie") for name, _ in request.headers):
         return f"It did not accept the credentials that were sent. {sign_in}."
-    return (
-        f"{sign_in}, or send credentials with `headers`."
-        if "headers" in request.parameters
-        else f"{sign_in}."
-    )
+    return f"{sign_in}." + (" `headers` can carry credentials." if "headers" in request.parameters else "")
 
 
 def for_unfinished_page(request: ReadRequest) -> str:
     if "enhanced" in request.parameters and not request.enhanced:
         return "Try enhanced=true, or another source."
     return "Try again later, or another source."
+
+
+def without_tools(message: str, unusable: Collection[str]) -> str:
+    """Drops the sentences that recommend these tools. The first sentence names the cause, and stays."""
+    cause, *rest = _SENTENCE_END.split(message)
+    usable = (each for each in rest if not any(name in unusable for name in _TOOL_NAME.findall(each)))
+    return " ".join([cause, *usable])
 
 
 def archived_copy(request: ReadRequest) -> str | None:

@@ -1,3 +1,4 @@
+import random
 import re
 
 import pytest
@@ -145,3 +146,12 @@ def test_a_table_of_numbers_is_the_same_in_any_written_order(height, width, is_r
     chance.shuffle(pieces)
     rules = [rule(68, 711 - 14 * row, 540, 711 - 14 * row) for row in range(height + 1)]
     assert tables("".join(pieces + rules * is_ruled)) == [cells]
+
+
+def test_the_labels_of_a_map_are_kept_and_make_no_table():
+    chance = random.Random(1)
+    page = "".join(
+        text(chance.uniform(0, 580), chance.uniform(0, 780), f"w{number}x", 2) for number in range(3000)
+    )
+    markdown = read(pdf(page)).markdown
+    assert len(re.findall(r"w\d+x", markdown)) == 3000 and markdown.count("\n|") < 50

@@ -111,7 +111,11 @@ def _has_axis(cells: list[list[str]], filled: float) -> bool:
 
 def _is_contents(frame: Frame, cells: list[list[str]]) -> bool:
     """A table of contents or an index: titles, each with a page number."""
-    if any(frame.ruled_above[:4]):
+    # The rule under a running header is not that under a table's header, which has more rules to go with it.
+    top, bottom = frame.rows[0], frame.rows[-1]
+    is_closed = frame.rules.horizontal_between(bottom.y - 2 * bottom.size, bottom.middle)
+    is_opened = frame.rules.horizontal_between(top.middle, top.y + 2.5 * top.size)
+    if any(frame.ruled_above[:4]) and (is_opened or is_closed or top.is_bold):
         return False
     led = [
         row.phrases[at + 1 :] for row in frame.rows for at, each in enumerate(row.phrases) if each.has_leader

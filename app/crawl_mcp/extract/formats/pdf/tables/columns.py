@@ -10,6 +10,7 @@ from crawl_mcp.extract.formats.pdf.tables.phrases import Phrase, TextRow, is_num
 from crawl_mcp.extract.formats.pdf.tables.rules import Rules
 
 _RULE_SLACK = 2.0
+_MAX_GUTTERS = 80
 _MIN_SPLIT_GAP_EM = 0.4
 _MIN_LONE_SPLIT_GAP_EM = 0.3
 
@@ -53,6 +54,9 @@ def find_columns(rows: list[TextRow], rules: Rules) -> Columns:
         if not any(gutter.left - _RULE_SLACK <= rule.left <= gutter.right + _RULE_SLACK for rule in ruled)
     ]
     gutters = sorted(ruled + open_gutters)
+    # The labels of a map or a plot stand in no columns, and take long to sort into any.
+    if len(gutters) > min(_MAX_GUTTERS, 4 * max(len(row.phrases) for row in rows) + 4):
+        return Columns([])
     while (needless := _needless(rows, Columns(gutters))) is not None:
         del gutters[needless]
     return Columns(gutters)
@@ -108,11 +112,17 @@ def _valleys(rows: list[TextRow]) -> list[Gutter]:
         changes[phrase.right] -= 1
     edges = sorted(x for x in changes if changes[x])
     covers = list(accumulate(changes[x] for x in edges))
-    gaps = [(before.right, after.left) for row in rows for before, after in pairwise(row.phrases)]
+    gaps = [
+        (before.right, after.left)
+        for row in rows
+        for before, after in pairwise(row.phrases)
+        if before.right < after.left
+    ]
+    starts, ends = sorted(gap[0] for gap in gaps), sorted(gap[1] for gap in gaps)
     valleys = []
     for (left, right), covering in zip(pairwise(edges), covers, strict=False):
         if changes[left] < 0 < changes[right]:
-            open_rows = sum(start <= left and right <= end for start, end in gaps)
+            open_rows = bisect_right(starts, left) - bisect_left(ends, right)
             if open_rows and covering <= 0.6 * open_rows:
                 valleys.append(Gutter(left, right))
     return valleys

@@ -1,6 +1,7 @@
 """Replaces the lines that make a table with that table."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -76,7 +77,8 @@ class _Finder:
 
     def tables(self, headings: set[int]) -> Iterator[tuple[Table, Frame]]:
         phrases = read_phrases([line for line in self._lines if id(line) not in headings], self._rules)
-        phrases = [phrase for phrase in phrases if self._may_be_cell(phrase, phrases)]
+        turned = Counter(round(line.y) for line in self._lines if line.direction != self._direction)
+        phrases = [phrase for phrase in phrases if self._may_be_cell(phrase, turned)]
         if len(phrases) > _MAX_PHRASES:
             return
         strips = self._strips()
@@ -98,18 +100,13 @@ class _Finder:
                     used = {id(word) for row in rows for phrase in row.phrases for word in phrase.words}
                     phrases = [phrase for phrase in phrases if id(phrase.words[0]) not in used]
 
-    def _may_be_cell(self, phrase: Phrase, phrases: list[Phrase]) -> bool:
-        """Turned text is a cell inside a grid, or a heading if more of it stands on the same line."""
+    def _may_be_cell(self, phrase: Phrase, turned: Counter[int]) -> bool:
+        """Turned text is a cell inside a grid, or a heading if more of it stands at the same height."""
         line = phrase.line
-        if line.direction == self._direction:
+        if line.direction == self._direction or turned[round(line.y)] > 1:
             return True
         boxes = (grid.box for grid in self._grids)
-        return any(
-            left < phrase.centre < right and low < line.y < top for left, low, right, top in boxes
-        ) or any(
-            other.line.direction == line.direction and other is not phrase and abs(other.line.y - line.y) < 1
-            for other in phrases
-        )
+        return any(left < phrase.centre < right and low < line.y < top for left, low, right, top in boxes)
 
     def _strips(self) -> list[Box]:
         """The extents that rules suggest for a table. Text beside them may belong to something else."""

@@ -36,7 +36,8 @@ class Regions:
     def __iter__(self) -> Iterator[list[TextRow]]:
         done = start = 0
         while start < len(self._rows):
-            if not self._has_cells(self._rows[start], self._own_phrases(self._rows[start])):
+            seed = self._rows[start]
+            if not self._has_cells(seed, self._own_phrases(seed)) or self._is_page_header(start):
                 start += 1
                 continue
             region = _Region(self._own_phrases(self._rows[start]))
@@ -52,6 +53,12 @@ class Regions:
                 yield rows
                 done = last + 1
             start = last + 1
+
+    def _is_page_header(self, index: int) -> bool:
+        """Two phrases at the ends of the top line, well clear of what follows."""
+        row, below = self._rows[index], self._rows[min(index + 1, len(self._rows) - 1)]
+        is_clear = row.y - below.y > _MAX_ROW_GAP_EM * row.size
+        return index == 0 and is_clear and len(row.phrases) == 2 and row not in self._divided
 
     def _add_grid(self, grid: Grid) -> None:
         left, bottom, right, top = grid.box

@@ -119,6 +119,11 @@ def test_what_is_plainly_shown_overrules_stale_data():
     assert (row["price"], row["availability"]) == ("24.00", "OutOfStock")
 
 
+def test_an_unavailable_pickup_does_not_overrule_the_data():
+    markup = page("<p>Pickup</p><button>Unavailable</button>", product(offers={"availability": "InStock"}))
+    assert rows(markup)[0]["availability"] == "InStock"
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
@@ -147,6 +152,7 @@ def test_availability_as_shown(body, expected):
         ("<p>Model number: FH276</p>", "/storm-lamp", "9001", "9001"),
         ("<p>Holds 1000ml</p>", "/storm-lamp-1000ml", "9001", "9001"),
         ("<p>Save w/ code EXTRA10</p>", "/storm-lamp", "", None),
+        ("<i data-shop-id=55555></i>", "/55555/lamp", "", None),
         ("<i data-shop-id=55555 data-goods-id=123456></i>", "/55555/lamp?g=123456", "", "123456"),
     ],
 )

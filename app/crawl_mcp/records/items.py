@@ -100,7 +100,7 @@ def item_records(items: Sequence[Item], url: str, base: str) -> list[Record]:
 
 def _names_nothing(title: _Title, texts: Counter[str], lines: list[str]) -> bool:
     """A call to action, a label that many items share, or a link in the middle of a paragraph."""
-    is_quoted = not any(line.startswith(title.text) for line in lines) and any(
+    is_quoted = _is_in_sentence(title.node) and any(
         title.text in line and len(line) > len(title.text) + _MAX_LABEL_CHARS for line in lines
     )
     return bool(_CALL_TO_ACTION.fullmatch(title.text)) or (

@@ -95,6 +95,9 @@ def _state_of(control: LexborNode) -> _State | None:
     is_disabled = "disabled" in control.attrs or attribute(control, "aria-disabled") == "true"
     if control.tag in ("input", "select") and _QUANTITY.search(f"{attribute(control, 'name')} {names}"):
         return None if is_disabled or attribute(control, "type") == "hidden" else _State.LIKELY
+    # Shops also put this word on the button of one way of delivery, or of one combination of options.
+    if label.casefold() == "unavailable":
+        return _State.DISABLED
     if _SOLD_OUT.fullmatch(label):
         return _State.SOLD_OUT
     if _NOT_BUYING.search(f"{label} {names}"):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from base64 import b64decode
 from io import BytesIO
@@ -185,6 +186,18 @@ async def test_a_short_password_is_hidden_where_a_page_repeats_it(browse, site, 
     )
     page = await browse(site.page("/", html(form)), fill("user", user), fill("pass", password), click("Send"))
     assert f"You typed {shown}, not re{password}. [Again]({site.url('/again')}?p={shown})" in page["markdown"]
+
+
+async def test_a_step_whose_answer_is_lost_is_not_to_be_tried_again(browse, site):
+    async def drop(request):
+        request.transport.abort()
+        await asyncio.sleep(1)
+
+    site.handle("/pay", drop)
+    page = await browse(
+        site.page("/", html("<form method=post action=/pay><button>Pay</button></form>")), click("Pay")
+    )
+    assert page["steps_done"] == 1 and "do not repeat" in page["error"] and "Try again" not in page["error"]
 
 
 async def test_the_controls_of_rows_do_not_crowd_out_the_others(browse, site):

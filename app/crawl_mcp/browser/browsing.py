@@ -1,6 +1,7 @@
 """Opens a page and takes steps on it, waiting for content after each."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +27,7 @@ from crawl_mcp.urls import without_credentials
 MAX_DIALOGS = 5
 
 _ROWS_MISSING = "A long list on the page draws only the rows in view. A scroll step to the bottom reads on."
+_ADVICE_TO_REPEAT = re.compile(r" Try (?:again|it without the browser)[^.]*\.$")
 _PAGE_UNAVAILABLE = (CrawlError, NotAWebPageError, DocumentGoneError, Error, TimeoutError)
 
 
@@ -125,7 +127,7 @@ class _StepRunner:
                 raise NotAWebPageError
         except (CrawlError, NotAWebPageError, TimeoutError) as error:
             cause = self._as_error(error)
-            advice = cause.message.removesuffix(" Try it without the browser.")
+            advice = _ADVICE_TO_REPEAT.sub("", cause.message)
             return CrawlError(
                 cause.code,
                 f"{name} was done, so do not repeat it, but its result could not be read: "

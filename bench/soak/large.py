@@ -1,9 +1,11 @@
 """A job of 100,000 pages, written straight into the store, is searched, listed and exported by a replica."""
 
+import asyncio
 import statistics
 import time
 from contextlib import aclosing
 from dataclasses import replace
+from pathlib import Path
 
 import aiohttp
 import numpy as np
@@ -24,12 +26,15 @@ from crawl_mcp.jobs.state import JobState, Snapshot
 from crawl_mcp.jobs.writer import JobWriter
 from crawl_mcp.models import Document, Page, ReadRequest
 from tests.support.redis import serve_redis, serve_replica
+from tests.support.server import fresh_folder
 
 PAGES = 100_000
-# Packing is the slow part, so this many different pages are repeated.
-DISTINCT = 500
+# This many different pages are repeated. The replica embeds each text once, so `index_s` leaves out nearly all
+# the time that a real site's vectors take, but a query compares as many vectors as it would there.
+DISTINCT = 100
 WORDS_A_PAGE = 1200
 NEEDLE = "Grease the foghorn every March."
+QUERY = "when is the foghorn greased word1 word2"
 
 
 def _packed(number: int, extra: str = "") -> bytes:
@@ -67,7 +72,7 @@ async def large(scale: float) -> Outcome:
                 JobRepository(RedisJobStore(connection), 86_400), size, usual
             )
 
-        async with serve_replica(redis_url=redis.url) as replica:
+        async with serve_replica(redis_url=redis.url, data_dir=(data_dir := fresh_folder())) as replica:
 
             async def timed(**arguments: object) -> tuple[float, list[dict[str, object]]]:
                 seconds = []
@@ -80,9 +85,17 @@ async def large(scale: float) -> Outcome:
             list_s, _ = await timed(cursor=size - 100)
             before_mb = memory_mb(replica.process.pid)
             with (tree := Tree(replica.process.pid)).watched():
-                cpu_s = tree.cpu_s()
-                query_s, found = await timed(query="when is the foghorn greased word1 word2")
+                began, notes = time.monotonic(), []
+                while not notes or "index" in notes[-1]:
+                    await asyncio.sleep(2 * bool(notes))
+                    notes.append(
+                        (await replica.call("crawl_job", job_id=job_id, query=QUERY)).get("note", "")
+                    )
+                index_s, cpu_s = time.monotonic() - began, tree.cpu_s()
+                query_s, found = await timed(query=QUERY)
                 cpu_s = (tree.cpu_s() - cpu_s) / 3
+                common_s, _ = await timed(query="word1 word30 word200 word900 word4000")
+                narrowed_s, _ = await timed(query=QUERY, exclude=["/1*"])
                 began, lines = time.monotonic(), 0
                 async with aiohttp.request("GET", f"{replica.origin}/jobs/{job_id}/pages.jsonl") as reply:
                     async for chunk in reply.content.iter_any():
@@ -94,7 +107,11 @@ async def large(scale: float) -> Outcome:
             "counted_mb": round(stored_bytes / 1e6),
             "redis_mb": round((await redis.client.info("memory"))["used_memory"] / 1e6),
             "list_s": list_s,
+            "index_s": round(index_s),
+            "index_mb": round(sum(path.stat().st_size for path in Path(data_dir, "index").iterdir()) / 1e6),  # noqa: ASYNC240
             "query_s": query_s,
+            "common_words_s": common_s,
+            "with_exclude_s": narrowed_s,
             "query_replica_cpu_s": round(cpu_s, 2),
             "export_s": round(export_s, 1),
             "replica_mb_before": before_mb,

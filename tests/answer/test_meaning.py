@@ -5,7 +5,7 @@ from contextlib import aclosing
 import pytest
 
 from crawl_mcp.answer.budget import text_bytes
-from crawl_mcp.answer.candidates import KnownSimilarity
+from crawl_mcp.answer.candidates import KnownPage, KnownSimilarity
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.presenter import Presenter
 from crawl_mcp.answer.ranker import Ranker
@@ -114,7 +114,14 @@ async def test_a_result_says_when_the_model_is_missing_but_not_when_it_is_off(wo
 
 async def test_an_indexs_similarities_decide_in_place_of_new_ones(presenter):
     known = [
-        [KnownSimilarity(page.document.markdown.index("\n\n") + 2, len(page.document.markdown), similarity)]
+        KnownPage(
+            0,
+            [
+                KnownSimilarity(
+                    page.document.markdown.index("\n\n") + 2, len(page.document.markdown), similarity
+                )
+            ],
+        )
         for page, similarity in zip(SITE, (0.8, 0, 0, 0), strict=True)
     ]
     shown = await presenter.present(SITE, View(query="erase a folder", one_site=True), known=known)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from crawl_mcp.answer.blocks import Block
@@ -23,6 +23,9 @@ _LEAST_CANDIDATES = 200
 _MEANING_CHARS = 400
 # A passage's score is its similarity, plus this much for being the best by words.
 WORDS_WEIGHT = 0.25
+# On a site, it also gains this share of the similarity of its page's summary.
+TOPIC_WEIGHT = 0.5
+_USUAL_BEST_SIMILARITY = 0.5
 
 
 class KnownSimilarity(NamedTuple):
@@ -33,8 +36,13 @@ class KnownSimilarity(NamedTuple):
     similarity: float
 
 
-Known = Sequence[Sequence[KnownSimilarity]]
-"""For each of the first pages, in the order of its text."""
+class KnownPage(NamedTuple):
+    topic: float = 0  # how close the page's summary is to the query
+    passages: Sequence[KnownSimilarity] = ()  # in the order of its text
+
+
+Known = Sequence[KnownPage]
+"""For each of the first pages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +60,7 @@ class Candidate:
     coverage: float
     link_share: float
     similarity: float | None = None  # if it is known without embedding
+    topic: float = 0  # see `KnownPage`
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,8 +82,8 @@ def find_candidates(pages: Sequence[Page], view: View, known: Known = ()) -> Sho
     split = [split_page(entry.page, sizes, entry.blocks, entry.skip) for entry in entries]
     ranking = rank_by_words(split, view.query)
 
-    indexed = [known[number] if number < len(known) else () for number in numbers]
-    if any(indexed) and ranking.hits:
+    indexed = [known[number] if number < len(known) else KnownPage() for number in numbers]
+    if known and ranking.hits:
         _sort_by_blend(ranking.hits, indexed)
 
     room = _SPARE * (view.site_bytes if view.one_site else view.page_chars(len(entries)) * len(entries))
@@ -92,9 +101,8 @@ def find_candidates(pages: Sequence[Page], view: View, known: Known = ()) -> Sho
         if hit.page not in citations:
             citations[hit.page] = _citations(entries[hit.page])
         title = split[hit.page].title if view.one_site else ""
-        candidates.append(
-            _candidate(hit, numbers[hit.page], title, citations[hit.page], _known_at(hit, indexed))
-        )
+        candidate = _candidate(hit, numbers[hit.page], title, citations[hit.page], _known_at(hit, indexed))
+        candidates.append(replace(candidate, topic=indexed[hit.page].topic))
         room -= len(hit.found.text)
     languages = {number: page.language for number, page in zip(numbers, split, strict=True)}
     outlined = () if view.one_site else zip(numbers, entries, strict=True)
@@ -110,9 +118,18 @@ def meaning_of(found: PassageText, title: str = "") -> str:
     return " ".join(": ".join(parts).split())
 
 
+def expected_score(
+    words: float, similarity: float | None, best_similarity: float | None, topic: float
+) -> float:
+    """`words` is a share of the best score by words, and stands in for a similarity that is not known yet."""
+    if similarity is None:
+        similarity = words * (_USUAL_BEST_SIMILARITY if best_similarity is None else best_similarity)
+    return WORDS_WEIGHT * words + similarity + TOPIC_WEIGHT * topic
+
+
 def _known_at(hit: Hit, known: Known) -> KnownSimilarity | None:
     """The indexed passage in which this one starts. The two differ if `max_chars` changed their size."""
-    own, start = known[hit.page], hit.found.passage.start
+    own, start = known[hit.page].passages, hit.found.passage.start
     at = bisect_right(own, start, key=lambda each: each.start) - 1
     return own[at] if at >= 0 and start < own[at].end else None
 
@@ -120,11 +137,16 @@ def _known_at(hit: Hit, known: Known) -> KnownSimilarity | None:
 def _sort_by_blend(hits: list[Hit], known: Known) -> None:
     """So that a passage which matches in meaning alone becomes a candidate."""
     best_words = hits[0].score or 1
-    best_similarity = max(each.similarity for own in known for each in own)
+    best_similarity = max((each.similarity for page in known for each in page.passages), default=None)
 
     def blend(hit: Hit) -> float:
-        share, indexed = hit.score / best_words, _known_at(hit, known)
-        return WORDS_WEIGHT * share + (indexed.similarity if indexed else share * best_similarity)
+        indexed = _known_at(hit, known)
+        return expected_score(
+            hit.score / best_words,
+            indexed.similarity if indexed else None,
+            best_similarity,
+            known[hit.page].topic,
+        )
 
     hits.sort(key=blend, reverse=True)
 

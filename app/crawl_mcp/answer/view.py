@@ -7,7 +7,7 @@ from crawl_mcp.answer.sections import PASSAGE_CHARS, Sizes
 
 # With no `max_chars`, the answer to a query is kept to this for a page, and to this for a site with its entries.
 PAGE_CHARS = 6_000
-SITE_BYTES = 11_500
+SITE_BYTES = 11_900
 # A site's answer has room for this many pages of `max_chars`.
 _SITE_PAGES = 4
 _LONGEST_PASSAGE_CHARS = 20_000

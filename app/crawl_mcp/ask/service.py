@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
-from crawl_mcp.answer.candidates import KnownSimilarity
+from crawl_mcp.answer.candidates import KnownPage
 from crawl_mcp.answer.ranker import Ranker
 from crawl_mcp.answer.relevance import Scored, relevant
 from crawl_mcp.answer.view import View
@@ -130,9 +130,9 @@ class Asker:
         """Of two copies of a page, the newer stays: `jobs` are newest first."""
         assert spec.query
         found = await self.knowledge.search(jobs, spec.query, include, spec.exclude, deadline, embed)
-        best = {page.url: (page, list[KnownSimilarity]()) for page in unstored}
+        best = {page.url: (page, KnownPage()) for page in unstored}
         for at in sorted(range(len(found.pages)), key=lambda at: found.jobs[at].id != jobs[0].id):
-            best.setdefault(found.pages[at].page.url, (found.pages[at].page, found.similarities[at]))
+            best.setdefault(found.pages[at].page.url, (found.pages[at].page, found.known[at]))
         pages, similarities = (
             [CrawledPage(page) for page, _ in best.values()],
             [known for _, known in best.values()],
@@ -144,7 +144,7 @@ class Asker:
             return False
         pages = [each.page for each in found.pages]
         view = View(query=spec.query, one_site=True)
-        shortlist, similarities, _ = await self.ranker.rank_passages(pages, view, found.similarities)
+        shortlist, similarities, _ = await self.ranker.rank_passages(pages, view, found.known)
         return any(map(_is_strong, relevant(shortlist, similarities, together=True)[:_BEST_PASSAGES]))
 
     @asynccontextmanager

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 # Raise it when the tables, the terms or the passages change. Indexes of another format are built again.
-_FORMAT = 1
+_FORMAT = 2
 _SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS progress (id INTEGER PRIMARY KEY, commits INTEGER);
@@ -32,7 +32,7 @@ CREATE TABLE IF NOT EXISTS pages (
 CREATE TABLE IF NOT EXISTS languages (code TEXT PRIMARY KEY);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(terms, content='', tokenize='ascii');
 CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(words, row);
-CREATE TABLE IF NOT EXISTS to_embed (page INTEGER PRIMARY KEY, passages INTEGER);
+CREATE TABLE IF NOT EXISTS to_embed (page INTEGER PRIMARY KEY, passages INTEGER, summary TEXT);
 CREATE TABLE IF NOT EXISTS vectors (page INTEGER PRIMARY KEY, record BLOB);
 CREATE TABLE IF NOT EXISTS signs (page INTEGER PRIMARY KEY, bits BLOB);
 CREATE TABLE IF NOT EXISTS earlier_vectors (url TEXT PRIMARY KEY, record BLOB);

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from crawl_mcp.answer.candidates import KnownSimilarity
+from crawl_mcp.answer.candidates import KnownPage
 from crawl_mcp.answer.embedder import Embedder, Vector
 from crawl_mcp.answer.language import detect_language
 from crawl_mcp.crawl.source import CrawledPage
@@ -15,7 +15,7 @@ from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.index import tables
 from crawl_mcp.index.files import IndexFile, IndexLostError, delete_files_of_other_jobs
 from crawl_mcp.index.indexer import IndexContext, Indexer
-from crawl_mcp.index.matching import Lookup, PageMatch, best_pages, matching_pages
+from crawl_mcp.index.matching import MOST_SUMMARIES, Lookup, PageMatch, best_pages, matching_pages
 from crawl_mcp.jobs.results import JobResults
 from crawl_mcp.jobs.service import Jobs
 from crawl_mcp.jobs.state import JobState
@@ -37,7 +37,7 @@ _TRIES = 3
 @dataclass(frozen=True, slots=True)
 class Found:
     pages: list[CrawledPage] = field(default_factory=list)  # best first
-    similarities: list[list[KnownSimilarity]] = field(default_factory=list)  # of each page's passages
+    known: list[KnownPage] = field(default_factory=list)  # how close each is to the query
     jobs: list[JobState] = field(default_factory=list)  # that each page is from
     searched: int = 0  # pages
     note: str = ""  # says so if not all pages were searched
@@ -74,14 +74,13 @@ class Knowledge:
         searched = await asyncio.gather(
             *(self._search(job, query, include, exclude, deadline, embed) for job in jobs)
         )
-        chosen = best_pages([match for matches, _ in searched for match in matches])
+        matches = [match for found, _ in searched for match in found]
+        await self._compare_summaries(query, matches)
+        chosen = best_pages(matches)
         by_id = {job.id: job for job in jobs}
         return Found(
             list(await asyncio.gather(*(self._page(by_id[match.job_id], match) for match in chosen))),
-            [
-                [KnownSimilarity(*match.spans[at], similarity) for at, similarity in match.similarity.items()]
-                for match in chosen
-            ],
+            [match.known for match in chosen],
             [by_id[match.job_id] for match in chosen],
             sum(each.pages for _, each in searched) - sum(job.snapshot.summary.failed for job in jobs),
             self._note(
@@ -143,6 +142,17 @@ class Knowledge:
         embedder = self._context.embedder
         vectors = await embedder.embed([query]) if embedder.understands(detect_language(query)) else None
         return vectors[0] if vectors else None
+
+    async def _compare_summaries(self, query: str, matches: Sequence[PageMatch]) -> None:
+        """Of the pages that have no vectors yet, those that match by words first."""
+        waiting = sorted(
+            ((match, match.summary) for match in matches if match.summary),
+            key=lambda pair: -max(pair[0].words.values(), default=0),
+        )[:MOST_SUMMARIES]
+        if waiting:
+            topics = await self._context.embedder.similarities(query, [summary for _, summary in waiting])
+            for (match, _), topic in zip(waiting, topics or (), strict=False):
+                match.topic = topic
 
     async def _page(self, job: JobState, match: PageMatch) -> CrawledPage:
         crawled = await JobResults(self._context.repository, job).page(match.number)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
-from crawl_mcp.answer.candidates import WORDS_WEIGHT
+from crawl_mcp.answer.candidates import KnownPage, KnownSimilarity, expected_score
 from crawl_mcp.answer.embedder import Vector
 from crawl_mcp.index import tables
 from crawl_mcp.index.terms import query_terms
@@ -13,13 +13,15 @@ from crawl_mcp.index.terms import query_terms
 # How many passages are looked up in each way, and of how many of their pages.
 _PASSAGES = 1000
 _PAGES = 80
-# A passage with no vector is taken to be at most this similar, if no passage has one.
-_USUAL_BEST_SIMILARITY = 0.5
+# While up to this many pages have no vectors, a query embeds their summaries itself, at 3 ms each and once.
+MOST_SUMMARIES = 400
 # A page that has no word of the query must have a passage that is this similar.
 _RELATED = 0.25
 # Ranking the chosen pages' passages takes about 0.4 s for a million characters.
-_MOST_CHOSEN, _LEAST_CHOSEN = 16, 3
+_MOST_CHOSEN = 16
 _CHOSEN_CHARS = 600_000
+# The best pages are chosen however long they are, and count as at most this long.
+_ALWAYS_CHOSEN, _ALWAYS_CHOSEN_CHARS = 3, 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +32,23 @@ class Lookup:
     exclude: Sequence[str] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class PageMatch:
     job_id: str
     number: int
     chars: int
-    # By the passage's position in the page.
-    words: dict[int, float]
-    similarity: dict[int, float] = field(default_factory=dict)
-    spans: dict[int, tuple[int, int]] = field(default_factory=dict)
+    words: dict[int, float]  # by the passage's position in the page
+    summary: str | None  # while the page has no vectors
+    topic: float = 0  # the summary's similarity
+    passages: dict[int, KnownSimilarity] = field(default_factory=dict)
+
+    @property
+    def known(self) -> KnownPage:
+        return KnownPage(self.topic, list(self.passages.values()))
+
+    @property
+    def best_similarity(self) -> float | None:
+        return max((each.similarity for each in self.passages.values()), default=None)
 
 
 def matching_pages(database: Connection, job_id: str, lookup: Lookup) -> list[PageMatch]:
@@ -51,49 +61,51 @@ def matching_pages(database: Connection, job_id: str, lookup: Lookup) -> list[Pa
     pages = list(words)[:_PAGES]
     if not lookup.vector:
         return [
-            PageMatch(job_id, number, chars, words[page])
-            for page, number, chars, _ in tables.page_rows(database, pages)
+            PageMatch(job_id, row.number, row.chars, words[row.id], None)
+            for row in tables.page_rows(database, pages)
         ]
 
     from crawl_mcp.index import vectors  # NumPy loads slowly.
 
     pages += vectors.nearest_pages(lookup.vector, tables.all_signs(database, allowed), _PASSAGES)[:_PAGES]
+    pages += [
+        page
+        for page in tables.few_pages_to_embed(database, MOST_SUMMARIES)
+        if allowed is None or page in allowed
+    ]
     matches = []
-    for page, number, chars, record in tables.page_rows(database, list(dict.fromkeys(pages))):
-        matches.append(match := PageMatch(job_id, number, chars, words[page]))
-        if record and len(rows := vectors.rows_of(record)):
-            positions = rows["position"].tolist()
-            match.similarity.update(zip(positions, vectors.similarities(lookup.vector, rows), strict=True))
-            match.spans.update(zip(positions, rows[["start", "end"]].tolist(), strict=True))
+    for row in tables.page_rows(database, list(dict.fromkeys(pages))):
+        matches.append(match := PageMatch(job_id, row.number, row.chars, words[row.id], row.summary))
+        if row.record and len(rows := vectors.rows_of(row.record)):
+            match.topic, *similarities = vectors.similarities(lookup.vector, rows)
+            places = rows[["position", "start", "end"]][1:].tolist()
+            match.passages = {
+                at: KnownSimilarity(start, end, similarity)
+                for (at, start, end), similarity in zip(places, similarities, strict=True)
+            }
     return matches
 
 
 def best_pages(matches: Sequence[PageMatch]) -> list[PageMatch]:
     """By their best passage, as many as there is time to rank in full."""
     best_words = max((score for match in matches for score in match.words.values()), default=0) or 1
-    best_similarity = max(
-        (max(match.similarity.values()) for match in matches if match.similarity),
-        default=_USUAL_BEST_SIMILARITY,
-    )
+    best_similarity = max(filter(None, (match.best_similarity for match in matches)), default=None)
 
     def score(match: PageMatch) -> float:
-        shares = {position: words / best_words for position, words in match.words.items()}
-        blended = (
-            WORDS_WEIGHT * share + match.similarity.get(position, share * best_similarity)
-            for position, share in shares.items()
+        passages = [(0.0, match.best_similarity or match.topic)] + [
+            (words / best_words, match.passages[at].similarity if at in match.passages else None)
+            for at, words in match.words.items()
+        ]
+        return max(
+            expected_score(words, similarity, best_similarity, match.topic) for words, similarity in passages
         )
-        return max([0, *blended, *match.similarity.values()])
 
+    related = (each for each in matches if each.words or (each.best_similarity or each.topic) >= _RELATED)
     chosen: list[PageMatch] = []
     room = _CHOSEN_CHARS
-    related = (match for match in matches if match.words or score(match) >= _RELATED)
     for match in sorted(related, key=score, reverse=True)[:_MOST_CHOSEN]:
-        if match.chars <= room or len(chosen) < _LEAST_CHOSEN:
+        chars = min(match.chars, _ALWAYS_CHOSEN_CHARS) if len(chosen) < _ALWAYS_CHOSEN else match.chars
+        if chars <= room:
             chosen.append(match)
-            # A few very long pages must not keep all the others out.
-            room -= (
-                min(match.chars, _CHOSEN_CHARS // (_LEAST_CHOSEN + 1))
-                if len(chosen) <= _LEAST_CHOSEN
-                else match.chars
-            )
+            room -= chars
     return chosen

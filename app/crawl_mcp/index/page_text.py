@@ -12,6 +12,7 @@ from crawl_mcp.jobs.records import unpack_page
 
 # A passage with this share of its text in links is a menu or a table of contents, and gets no vector.
 _MOSTLY_LINKS = 0.7
+_SUMMARY_CHARS = 160
 
 
 class PassageTerms(NamedTuple):
@@ -25,6 +26,7 @@ class PageTerms:
     paths: tuple[str, str]  # without and with the query, for `include` and `exclude`
     language: str = ""  # empty for a page that could not be read
     chars: int = 0
+    summary: str = ""
     passages: list[PassageTerms] = field(default_factory=list)
 
 
@@ -43,7 +45,14 @@ def terms_of_pages(stored: Sequence[bytes]) -> list[PageTerms]:
         if page.document:
             split = split_page(page)
             pages.append(
-                PageTerms(page.url, paths, split.language, len(page.document.markdown), [*_terms(split)])
+                PageTerms(
+                    page.url,
+                    paths,
+                    split.language,
+                    len(page.document.markdown),
+                    _summary(split),
+                    [*_terms(split)],
+                )
             )
         else:
             pages.append(PageTerms(page.url, paths))
@@ -62,11 +71,20 @@ def _terms(page: SplitPage) -> Iterator[PassageTerms]:
 
 
 def _meanings(page: SplitPage) -> Iterator[PassageMeaning]:
+    """The page's summary comes first, in the form of a passage with no place."""
+    yield PassageMeaning(0, 0, 0, _summary(page))
     for position, found in enumerate(page.passages):
         if not _is_links(found):
             yield PassageMeaning(
                 position, found.passage.start, found.passage.end, meaning_of(found, page.title)
             )
+
+
+def _summary(page: SplitPage) -> str:
+    opening = next((found.text for found in page.passages if not _is_links(found)), "")
+    return " ".join(f"{page.title[: _SUMMARY_CHARS // 2]}: {opening[:_SUMMARY_CHARS]}".split())[
+        :_SUMMARY_CHARS
+    ]
 
 
 def _is_links(found: PassageText) -> bool:

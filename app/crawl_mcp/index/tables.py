@@ -30,6 +30,14 @@ class PageToEmbed(NamedTuple):
     earlier: bytes  # the record of the same URL before a refresh, or empty
 
 
+class PageRow(NamedTuple):
+    id: int
+    number: int
+    chars: int
+    record: bytes | None
+    summary: str | None  # while it has no record
+
+
 class WordHit(NamedTuple):
     page: int  # its id
     position: int
@@ -82,7 +90,7 @@ def add_pages(
         if page.passages:
             database.execute("INSERT OR IGNORE INTO languages VALUES (?)", (page.language,))
         if (prose := sum(not each.is_links for each in page.passages)) and can_embed(page.language):
-            database.execute("INSERT INTO to_embed VALUES (?, ?)", (page_id, prose))
+            database.execute("INSERT INTO to_embed VALUES (?, ?, ?)", (page_id, prose, page.summary))
 
 
 def next_to_embed(database: Connection, passages: int) -> list[PageToEmbed]:
@@ -161,10 +169,16 @@ def all_signs(database: Connection, pages: set[int] | None) -> list[tuple[int, b
     return rows if pages is None else [row for row in rows if row[0] in pages]
 
 
-def page_rows(database: Connection, pages: Sequence[int]) -> list[tuple[int, int, int, bytes | None]]:
-    """Each page's id, number, length and record of vectors."""
-    return database.execute(
-        "SELECT pages.id, number, chars, record FROM json_each(?) JOIN pages ON pages.id = value "
-        "LEFT JOIN vectors ON page = pages.id",
+def few_pages_to_embed(database: Connection, most: int) -> list[int]:
+    """All of them, or none if there are more."""
+    rows = database.execute("SELECT page FROM to_embed LIMIT ?", (most + 1,)).fetchall()
+    return [page for (page,) in rows] if len(rows) <= most else []
+
+
+def page_rows(database: Connection, pages: Sequence[int]) -> list[PageRow]:
+    rows = database.execute(
+        "SELECT pages.id, number, chars, record, summary FROM json_each(?) JOIN pages ON pages.id = value "
+        "LEFT JOIN vectors ON vectors.page = pages.id LEFT JOIN to_embed ON to_embed.page = pages.id",
         (json.dumps(pages),),
-    ).fetchall()
+    )
+    return [PageRow(*row) for row in rows]

@@ -39,7 +39,7 @@ async def with_passages(shown: Json, found: Found, view: View, call: Call) -> Js
     pages, extras = [each.page for each in found.pages], [each.extra for each in found.pages]
     if not pages:
         return with_notes(shown | {"results": []}, "No page so far matches the query.", found.note)
-    answer = await call.services.presenter.present(pages, view, extras, found.similarities)
+    answer = await call.services.presenter.present(pages, view, extras, found.known)
     return with_notes(shown | {"results": answer.results}, answer.note, found.note)
 
 

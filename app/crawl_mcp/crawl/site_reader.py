@@ -10,7 +10,8 @@ from functools import partial
 import structlog
 from yarl import URL
 
-from crawl_mcp.crawl.links import CrawlLink, key_in
+from crawl_mcp.crawl.credentials import secret_part
+from crawl_mcp.crawl.links import CrawlLink, is_unsafe, key_in
 from crawl_mcp.crawl.page import PageReader
 from crawl_mcp.crawl.robots import Robots, RobotsRules
 from crawl_mcp.crawl.scope import SiteScope
@@ -113,7 +114,9 @@ class SiteReader:
     async def _read_politely(
         self, request: ReadRequest, scope: SiteScope | None, deadline: Deadline, previous: Page | None = None
     ) -> Page:
-        page = await self._reader.read(request, deadline, partial(self._admit, scope, deadline), previous)
+        is_signed_in = scope and not secret_part(request.identity).is_anonymous
+        gate = partial(self._admit_if_safe if is_signed_in else self._admit, scope, deadline)
+        page = await self._reader.read(request, deadline, gate, previous)
         # The gate sees neither a cached page nor the redirects that a browser follows.
         if page.final_url and (page.cached or page.method != "fast_extract"):
             try:
@@ -121,6 +124,12 @@ class SiteReader:
             except CrawlError as error:
                 return Page(page.url, error=error)
         return page
+
+    async def _admit_if_safe(self, scope: SiteScope | None, deadline: Deadline, url: URL) -> None:
+        """A link that looks harmless can redirect to one that signs out."""
+        if is_unsafe(str(url)):
+            raise _redirected_away()
+        await self._admit(scope, deadline, url)
 
     async def _admit(self, scope: SiteScope | None, deadline: Deadline, url: URL) -> None:
         delay_s = await self._check(scope, deadline, url)

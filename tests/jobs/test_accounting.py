@@ -171,13 +171,13 @@ async def test_with_credentials_sign_out_and_delete_links_are_not_followed(serve
     site.any_page()
     unsafe = ["/accounts/logout/", "/post/3/delete/", "/item?action=remove&id=2", "/user-logout", "/doLogout"]
     unsafe += ["/auth/logout-all", "/deletePhoto.php?id=3", "/cart/remove_line?id=2", "/item?op=del&id=3"]
-    links = [*unsafe, "/sql-delete.html"]
+    links = [*unsafe, "/sql-delete.html", site.redirect("/leave", "/accounts/logout/")]
     url = site.page(
         "/", article("Home", "<a href=/bye>Sign out (ada)</a> <a href=/x>Delete this post</a>", links)
     )
     found = await server.call("crawl_site", url=url, headers={"Cookie": "id=1"})
-    assert found["skipped"] == {"unsafe": 11}
-    assert set(site.paths) == {"/robots.txt", "/", "/sql-delete.html"}
+    assert found["skipped"] == {"unsafe": 11, "redirected": 1}
+    assert set(site.paths) == {"/robots.txt", "/", "/sql-delete.html", "/leave"}
 
 
 async def test_pages_with_one_canonical_url_and_their_own_headings_are_all_read(server, site):

@@ -87,7 +87,7 @@ async def large(scale: float) -> Outcome:
             with (tree := Tree(replica.process.pid)).watched():
                 began, notes = time.monotonic(), []
                 while not notes or "index" in notes[-1]:
-                    await asyncio.sleep(2 * bool(notes))
+                    await asyncio.sleep(10 * scale * bool(notes))
                     notes.append(
                         (await replica.call("crawl_job", job_id=job_id, query=QUERY)).get("note", "")
                     )

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from weakref import WeakValueDictionary
 
 from crawl_mcp.answer.candidates import KnownPage
@@ -130,7 +131,9 @@ class Asker:
         """Of two copies of a page, the newer stays: `jobs` are newest first."""
         assert spec.query
         found = await self.knowledge.search(jobs, spec.query, include, spec.exclude, deadline, embed)
-        best = {page.url: (page, KnownPage()) for page in unstored}
+        # Pages outside the index would lose to the others if their topic counted as unrelated.
+        unknown = KnownPage(fmean(each.topic for each in found.known) if found.known else 0)
+        best = {page.url: (page, unknown) for page in unstored}
         for at in sorted(range(len(found.pages)), key=lambda at: found.jobs[at].id != jobs[0].id):
             best.setdefault(found.pages[at].page.url, (found.pages[at].page, found.known[at]))
         pages, similarities = (

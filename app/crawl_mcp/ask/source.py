@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from crawl_mcp.ask.search_indexes import FULL_TEXT, MKDOCS, SPHINX, Listed, listed_pages
 from crawl_mcp.crawl.links import CrawlLink, key_in
 from crawl_mcp.crawl.service import Crawler
+from crawl_mcp.crawl.signature import Signature
 from crawl_mcp.crawl.source import PageSource
 from crawl_mcp.crawl.spec import CrawlSpec, Site
 from crawl_mcp.deadline import Deadline
@@ -18,6 +19,8 @@ from crawl_mcp.urls import parse_url
 MAX_REQUESTS = 300
 # robots.txt, and the HTTP client's own second tries, do not pass the counter.
 _UNCOUNTED_REQUESTS = 5
+# Nor do the scripts and styles that a rendered page loads, so each rendering counts as this many.
+_RENDERING_REQUESTS = 20
 _OUT_OF_REQUESTS = f"A question may make {MAX_REQUESTS} requests."
 _PUBLISHED_S = 3
 _MAX_INDEX_BYTES = 30_000_000
@@ -37,6 +40,16 @@ class QuestionSource(PageSource):
     def was_refused(self, page: Page) -> bool:
         """Whether the page was not read because no requests were left."""
         return bool(page.error and _OUT_OF_REQUESTS in page.error.message)
+
+    async def inspect(
+        self, link: CrawlLink, page: Page, site: Site | None
+    ) -> tuple[Signature, list[CrawlLink]]:
+        signals = page.document and page.document.signals
+        # An entry page with scripts is also rendered, to see whether they matter.
+        was_compared = not link.depth and signals and signals.scripted
+        if was_compared or page.fallback_reason or page.method in ("browser", "browser_fallback"):
+            self.requests += _RENDERING_REQUESTS
+        return await super().inspect(link, page, site)
 
     async def score(self, links: Sequence[CrawlLink], inherited: float = 0) -> None:
         # Sphinx links most pages to its general index, which shows where the manual starts and how pages end.

@@ -28,6 +28,8 @@ T = TypeVar("T")
 # Each step takes a fraction of a second, so that jobs take turns and an interruption wastes little.
 _PAGES_AT_ONCE = 100
 _PASSAGES_AT_ONCE = 200
+# While all vectors are only copied, as from another replica, a step can take many more.
+_COPIED_AT_ONCE = 3000
 _TRIES = 3
 
 
@@ -53,6 +55,7 @@ class Indexer:
         self.problem: CrawlError | None = None  # why the words were not all indexed
         # The number of commits up to which each kind of work is known to be done.
         self._words_done = self._vectors_done = -1
+        self._embedded = 0  # texts
 
     def index_words(self, job: JobState, check: bool = False) -> None:
         """Starts on the job's new pages. With `check`, looks at the file even if they seem to be indexed."""
@@ -108,16 +111,19 @@ class Indexer:
             numbers = numbers[len(stored) :]
 
     async def _embed_pages(self) -> None:
+        passages = _PASSAGES_AT_ONCE
         while True:
             if self.words:
                 await asyncio.wait([self.words])
             async with self._context.vector_steps:
-                commits = self._words_done
-                pages = await self.read(partial(tables.next_to_embed, passages=_PASSAGES_AT_ONCE))
+                commits, embedded = self._words_done, self._embedded
+                pages = await self.read(partial(tables.next_to_embed, passages=passages))
                 if not pages:
                     self._vectors_done = commits
                 if not (pages and await self._context.embedder.available() and await self._embed(pages)):
                     return
+                is_copying = self._embedded == embedded
+                passages = min(2 * passages, _COPIED_AT_ONCE) if is_copying else _PASSAGES_AT_ONCE
 
     async def _embed(self, pages: Sequence[tables.PageToEmbed]) -> bool:
         """Returns False if there is no model yet."""
@@ -154,6 +160,7 @@ class Indexer:
         if missing := [key for key in texts if key not in known]:
             if not (made := await embedder.embed([texts[key] for key in missing], background=True)):
                 return None
+            self._embedded += len(made)
             known |= zip(missing, map(vectors.quantize, made), strict=True)
         return vectors.pack_record(embedder.model, passages, known)
 

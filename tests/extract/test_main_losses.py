@@ -237,3 +237,32 @@ def test_comments_under_an_article_are_no_thread():
         .replace("</article>", f"</article><ol>{comments}</ol>")
     )
     assert "Remark" not in read(html)
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        '<p>Also read: <a href="/other">Why the harbour wall was built twice in ten years</a></p>',
+        '<p><b>Related:</b> <a href="/other">Why the harbour wall was built twice in ten years</a></p>',
+        '<p>相关阅读：<a href="/other">港口的防波堤为何在十年之内修建了两次</a></p>',
+    ],
+)
+def test_an_article_leaves_out_pointers_to_other_articles_but_not_sentences_that_open_alike(notice):
+    alike = (
+        'Related work on <a href="/tides">tides</a> shows that the wall stands too low for a spring flood.'
+    )
+    html = page(
+        f"<article><p>{prose(1, 6)}</p>{notice}<p>{alike}</p><p>{prose(2, 6)}</p></article>", head=ARTICLE
+    )
+    assert "/other" not in assert_kept(html, [prose(1, 6), "stands too low", prose(2, 6)])
+
+
+def test_a_thread_leaves_out_signatures():
+    post = (
+        '<div class="post"><a class="author" href="/u">{}</a><div class="date">March 1{}, 2026</div>'
+        '<div class="content"><p>{}</p><p class="signature">{}</p></div></div>'
+    )
+    signatures = [prose(f"s{n}", 2) for n in range(len(NAMES))]
+    posts = map(post.format, NAMES, range(len(NAMES)), REPLIES, signatures)
+    markdown = assert_kept(page("".join(posts)), [*NAMES, *REPLIES], "https://example.org/threads/12")
+    assert missing(signatures, markdown) == signatures

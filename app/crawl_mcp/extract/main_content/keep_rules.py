@@ -27,7 +27,7 @@ _CREDIT = re.compile(
     r"\W*(?:©|(?:photo|foto|image|bild|picture|credit|source|quelle)\w*(?: credit)?\s*(?::|by\b))", re.I
 )
 _OPTIONS = tags.tag_number(OPTIONS_TAG)
-_MIN_HOLE_PROBABILITY = 0.05
+_MIN_HOLE_PROBABILITY = 0.2
 _DEFINITIONS, _TERMS = tags.tag_number("dl"), tags.tag_set("dt")
 _MAX_LIST_LINK_SHARE = 0.75
 _ASIDE, _FIGCAPTION, _LISTS, _TABLES = map(tags.tag_set, ("aside", "figcaption", "ul ol dl", "table"))
@@ -114,7 +114,7 @@ def _keep_lists(keep: Flags, page: Features, outline: Outline, region: Region, i
     is_open = ~outline.is_boilerplate & ~outline.is_named_boilerplate & ~outline.named("comment")
     is_list = outline.tagged(_LISTS) & is_open & is_single & (page.link_share < _MAX_LIST_LINK_SHARE)
     is_titled = is_list & np.append(False, outline.level[:-1] > 1) & region.landmark
-    keep |= (is_list & region.body) | is_titled
+    keep |= (is_list & region.body & region.amid) | is_titled
     keep[:-1] |= is_titled[1:]
 
 

@@ -1,14 +1,15 @@
-"""Decides which blocks stay: the model's choice, and then the rules that add to it."""
+"""Decides which blocks stay: the model's choice, and then the rules that amend it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Flags, Floats, indices
+from crawl_mcp.extract.main_content.arrays import Flags, Floats
 from crawl_mcp.extract.main_content.article import article_blocks
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.consent import consent_blocks
+from crawl_mcp.extract.main_content.drop_rules import drop_copies, drop_notices, drop_signatures
 from crawl_mcp.extract.main_content.faq import FAQ_CLASS
 from crawl_mcp.extract.main_content.features import Features, describe
 from crawl_mcp.extract.main_content.hints import Hints
@@ -40,8 +41,9 @@ _LENIENCE = 1.7
 # A short story that is plain to see must not be buried under many doubtful teasers.
 _MIN_SHARE_OF_BEST = 0.3
 _MAX_EXPECTED_LOSS = 0.04
-_MIN_PROBABILITY = 0.07
-_MIN_COPY_SIZE = 40
+_MIN_PROBABILITY = 0.15
+# Text outside the box of a story is nearly always teasers for other stories.
+_MIN_OUTSIDE_PROBABILITY = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,14 +72,18 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
     region, items = region_of(keep, page, outline), find_items(page)
     posts = keep_posts(keep, page, outline, hints)
     if not len(posts):
-        keep |= _doubtful_blocks(page, outline, region, hints, probabilities)
+        if hints.is_story and not hints.is_forum:
+            keep &= region.landmark | (probabilities > _MIN_OUTSIDE_PROBABILITY)
+        # An article is one run of text, and the model seldom misses a part of it.
+        if not hints.traits["declares_article"]:
+            keep |= _doubtful_blocks(page, outline, region, hints, probabilities)
         keep_holes(keep, page, outline, region, probabilities)
     # Off a forum, posts with authors and dates may be releases or reviews.
-    if not (len(posts) and hints.is_forum):
+    is_thread = len(posts) > 0 and hints.is_forum
+    if not is_thread:
         keep_inserts(keep, page, outline, region)
         keep_item_facts(keep, page, outline, items, region)
         keep_summary(keep, page, outline)
-    _drop_copies(keep, page, outline, probabilities)
     if not hints.is_article or hints.traits["declares_product"]:
         keep_product_facts(keep, page, outline)
     if not hints.is_article and not len(posts):
@@ -88,7 +94,15 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
         restored = [node.mem_id for node in blocks.nodes.all[0].css(f".{FAQ_CLASS}")]
         keep |= blocks.holding(np.isin(blocks.nodes.mem_id, restored))
     complete_series(keep, page, outline, items)
-    fill_gaps(keep, page, outline, probabilities)
+    if is_thread:
+        # The gaps between posts hold profiles and repeated subject lines.
+        keep |= outline.is_code & region.amid & ~outline.is_boilerplate
+        drop_signatures(keep, outline)
+    else:
+        fill_gaps(keep, page, outline, probabilities)
+    drop_copies(keep, page, outline, probabilities)
+    if hints.is_story and not len(posts):
+        drop_notices(keep, page, outline, probabilities)
     keep_definitions(keep, page, outline)
     keep_title(keep, page, outline)
     return Choice(keep & ~is_consent, posts.tolist())
@@ -106,7 +120,7 @@ def _doubtful_blocks(
 ) -> Flags:
     """The likeliest blocks, until the content expected in the rest is a small share of the whole."""
     allowed = ~outline.is_boilerplate & ~outline.is_named_boilerplate & ~outline.named("review")
-    if hints.is_story:
+    if hints.is_story and not hints.traits["declares_product"]:
         allowed &= (region.body | region.amid) & ~outline.named("comment")
     order = probabilities.argsort(kind="stable")
     expected = (probabilities * page.size * allowed)[order].cumsum()
@@ -115,16 +129,6 @@ def _doubtful_blocks(
     allowed &= (page.row("is_repeat") == 0) | (page.row("digit_share") > 0)
     doubtful: Flags = allowed & (probabilities >= max(bar, _MIN_PROBABILITY))
     return doubtful
-
-
-def _drop_copies(keep: Flags, page: Features, outline: Outline, probabilities: Floats) -> None:
-    """Carousels and responsive layouts hold the same sentence several times. A copy that the model is sure of stays."""
-    seen = set()
-    is_copy = (page.row("copies") > 0) & (page.size > _MIN_COPY_SIZE) & ~outline.is_structured
-    for block in indices(keep & is_copy):
-        text = outline.blocks.text(block, block + 1)
-        keep[block] = text not in seen or probabilities[block] > 0.5
-        seen.add(text)
 
 
 def choose_article(blocks: Blocks, hints: Hints, model: Model) -> Choice:

@@ -42,7 +42,7 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
         choices = [prepared_matches(tree, options.selector)]
     else:
         hints = read_hints(tree, url)
-        manual = manual_selector(tree)
+        manual = manual_selector(hints)
         scripts = data_scripts(tree) if signals.prose_chars < AMPLE_PROSE_CHARS else []
         incomplete = prepare(tree)
         restore_answers(tree, hints.faq_scripts)

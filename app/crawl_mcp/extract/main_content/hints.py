@@ -24,6 +24,7 @@ _ADDRESS_KINDS = {
     "article_url": re.compile(r"blog|news|article|/posts?/|story"),
     "dated_url": re.compile(r"/20\d\d[/-]?\d\d|\d{5}"),
 }
+_META_NAMES = ("description", "og:title", "og:type")
 _MAX_HINT_CHARS = 400
 
 
@@ -35,6 +36,7 @@ class Hints:
     is_article: bool  # by its own account
     traits: dict[str, float]  # features of the whole page, by name
     faq_scripts: list[str]  # JSON-LD that holds questions and their answers
+    generator: str  # the names of the tools that made the page, then scripts that may belong to a manual
 
     @property
     def is_story(self) -> bool:
@@ -48,17 +50,24 @@ class Hints:
 
 def read_hints(tree: LexborHTMLParser, url: str) -> Hints:
     """Call it while the tree still has its scripts."""
-    said = {}
-    for node in tree.tags("meta"):
+    said, titles, data, generators, manual_scripts = {}, [], [], [], []
+    # One search costs a pass over the whole tree, however many tags it asks for.
+    for node in tree.css("meta, script, title"):
         attributes = node.attrs
-        if (name := attributes.sget("property") or attributes.sget("name")).endswith(
-            ("description", "og:title", "og:type")
-        ):
+        if (tag := node.tag) == "script":
+            if attributes.sget("type") == "application/ld+json":
+                data.append(node.text())
+            if "doc" in (source := attributes.sget("src")) or "book" in source:
+                manual_scripts.append(source)
+        elif tag == "title":
+            titles.append(node)
+        elif (name := attributes.sget("property") or attributes.sget("name")).endswith(_META_NAMES):
             said[name] = attributes.sget("content")
-    data = [node.text() for node in tree.tags("script") if node.attrs.sget("type") == "application/ld+json"]
+        elif attributes.sget("name") == "generator":
+            generators.append(attributes.sget("content"))
     declared = [kind for script in data for kind in _SCHEMA_TYPE.findall(script)]
     kinds = " ".join({*declared, f"og:{said.get('og:type')}"})
-    title = said.get("og:title") or "".join(node.text() for node in tree.tags("title")[:1])
+    title = said.get("og:title") or "".join(node.text() for node in titles[:1])
     description = said.get("description") or said.get("og:description") or ""
     parts = urlsplit(url)
     address = f"{parts.netloc}{parts.path}".lower()
@@ -69,6 +78,7 @@ def read_hints(tree: LexborHTMLParser, url: str) -> Hints:
         description=description[:_MAX_HINT_CHARS],
         is_article=_ARTICLE.search(kinds) is not None,
         faq_scripts=[script for script in data if "acceptedAnswer" in script],
+        generator=" ".join(generators + manual_scripts).lower(),
         traits={
             **{name: bool(kind.search(kinds)) for name, kind in _DECLARED_KINDS.items()},
             **{name: bool(kind.search(address)) for name, kind in _ADDRESS_KINDS.items()},

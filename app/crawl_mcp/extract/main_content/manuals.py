@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
+from crawl_mcp.extract.main_content.hints import Hints
 
 # What a generator calls itself, or a script that only it loads, and where it puts a page's body.
 _BODIES = {
@@ -26,11 +26,6 @@ _BODIES = {
 _GENERATOR = re.compile("|".join(f"({mark})" for mark in _BODIES))
 
 
-def manual_selector(tree: LexborHTMLParser) -> str | None:
-    """Call it while the tree still has its scripts."""
-    metas = (node.attrs for node in tree.tags("meta"))
-    marks = [meta.sget("content") for meta in metas if meta.sget("name") == "generator"]
-    sources = (node.attrs.sget("src") for node in tree.tags("script"))
-    marks += [source for source in sources if "doc" in source or "book" in source]
-    found = _GENERATOR.search(" ".join(marks).lower())
+def manual_selector(hints: Hints) -> str | None:
+    found = _GENERATOR.search(hints.generator)
     return list(_BODIES.values())[found.lastindex - 1] if found and found.lastindex else None

@@ -27,15 +27,15 @@ def read_names(blocks: Blocks) -> Names:
     styles: dict[str, int] = {"": 0}
     style = []
     for index in blocks.box_node.tolist():
-        if attributes := nodes[index].attributes:
+        attributes = nodes[index].attributes
+        name = (attributes.get("class") or "")[:_MAX_CLASS_CHARS]
+        style.append(styles.setdefault(name.partition(" ")[0], len(styles)))
+        # Most boxes have only a class.
+        if len(attributes) > bool(name):
             get = attributes.get
-            classes = (get("class") or "")[:_MAX_CLASS_CHARS]
             purpose = get("itemprop") or get("role") or get("data-testid") or ""
-            names.append(f"{classes} {get('id') or ''} {_ROLE_WORDS.get(purpose, purpose)}")
-            style.append(styles.setdefault(classes.partition(" ")[0], len(styles)))
-        else:
-            names.append("")
-            style.append(0)
+            name = f"{name} {get('id') or ''} {_ROLE_WORDS.get(purpose, purpose)}"
+        names.append(name)
     return Names(*stems_of(names), np.array(style))
 
 

@@ -43,12 +43,12 @@ class _Bylines:
 
 def keep_posts(keep: Flags, page: Features, outline: Outline, hints: Hints) -> Ints:
     """Returns the box of each post, or none if the page is not a thread."""
+    if hints.is_article and not hints.is_forum:
+        return np.zeros(0, np.intp)
     is_short = (page.size < _MAX_BYLINE_SIZE) & ~outline.is_menu
     # Where the title is no <h1>, the best guess at it may be the subject line of any post.
     first = page.headline + 1 if outline.level[page.headline] == 1 else 0
     is_short[:first] = False
-    if hints.is_article and not hints.is_forum:
-        return np.zeros(0, np.intp)
     # Where the model keeps several comments, they are what the page is about.
     is_forum = hints.is_forum or int((keep & outline.named("comment")).sum()) >= _MIN_KEPT_COMMENTS
     user = is_short & (outline.named("user") | outline.named("author"))

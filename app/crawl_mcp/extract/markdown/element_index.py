@@ -10,11 +10,16 @@ TICK_ATTRIBUTES = ("data-checked", "data-list")
 _ATTRIBUTES = frozenset({"hidden", "style", "role", "aria-controls", *TEX_ATTRIBUTES, *TICK_ATTRIBUTES})
 # Whatever their classes and styles say, these must stay.
 _FRAME = ("html", "head", "body")
+
+
+def _tag_ids(tags: str) -> frozenset[int]:
+    return frozenset(LexborHTMLParser("").create_node(tag).tag_id for tag in tags.split())
+
+
 # Most elements are these, and no step looks them up by tag.
-_COMMON_TAG_IDS = frozenset(
-    LexborHTMLParser("").create_node(tag).tag_id
-    for tag in ("div", "span", "a", "p", "li", "ul", "br", "tr", "strong", "option", "meta", "link", "path")
-)
+_COMMON_TAG_IDS = _tag_ids("div span a p li ul br tr strong option")
+# These are never written and hold nothing, so their long attributes need not be decoded.
+_IGNORED_TAG_IDS = _tag_ids("meta link path")
 
 
 class _WatchedNames(dict[str | None, frozenset[str]]):
@@ -40,13 +45,16 @@ class ElementIndex:
 
         by_tag, watched = self._by_tag, _WatchedNames(watched_classes)
         for node in tree.root.traverse() if tree.root else ():
-            if node.tag_id not in _COMMON_TAG_IDS:
+            if (tag_id := node.tag_id) not in _COMMON_TAG_IDS:
+                if tag_id in _IGNORED_TAG_IDS:
+                    continue
                 by_tag[tag := node.tag].append(node)
                 if tag in _FRAME:
                     continue
             if attributes := node.attributes:
-                for name in watched[attributes.get("class")]:
-                    self._by_class[name].append(node)
+                if names := watched[attributes.get("class")]:
+                    for name in names:
+                        self._by_class[name].append(node)
                 if not _ATTRIBUTES.isdisjoint(attributes):
                     for name in _ATTRIBUTES.intersection(attributes):
                         self._by_attribute[name].append((node, attributes[name] or ""))

@@ -18,6 +18,9 @@ _CJK_BREAK = re.compile(rf"([{_CJK}]\**)[ \t]*\n\s*(?=[*\[]{{0,3}}[{_CJK}])")
 def _collapse(text: str) -> str:
     if "\n" in text and not text.isascii() and _HAS_CJK.search(text):
         text = _CJK_BREAK.sub(r"\1", text)
+    # The only printable space is the plain one, so most lines need no splitting into words.
+    if "  " not in text and text.isprintable():
+        return text.strip()
     return " ".join(text.split())
 
 

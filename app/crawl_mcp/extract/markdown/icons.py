@@ -34,9 +34,10 @@ _MAX_ICON_ALT_CHARS = 20
 def label_icons(index: ElementIndex) -> None:
     """Call it before ARIA grids become tables, while the index still knows their cells."""
     cells_of_grids = index.with_role("cell", "gridcell")
+    ligatures = index.classed(LIGATURE_CLASSES)
     for cell in (*index.tagged("td", "th"), *cells_of_grids):
-        _label_cell(cell)
-    _mark_items([*index.tagged("svg", "i"), *index.classed(LIGATURE_CLASSES)])
+        _label_cell(cell, bool(ligatures))
+    _mark_items([*index.tagged("svg", "i"), *ligatures])
     for node in index.with_role("img"):
         # A rating drawn as stars.
         label = attribute(node, "aria-label")
@@ -50,17 +51,17 @@ def label_icons(index: ElementIndex) -> None:
             node.replace_with(f" {label} ")
 
 
-def _label_cell(cell: LexborNode) -> None:
+def _label_cell(cell: LexborNode, page_has_ligatures: bool) -> None:
     """Only where the cell shows no text, as an icon beside words is most often decoration."""
     first = cell.first_child
     if (first is not None and (first.text_content or "").strip()) or not is_small(cell):
         return
-    ligature = next((node for node in cell.traverse() if _is_ligature(node)), None) if first else None
-    drawn = ligature or cell.css_first("svg")
+    nodes = list(cell.traverse())
+    ligature = next(filter(_is_ligature, nodes), None) if first and page_has_ligatures else None
+    drawn = ligature or next((node for node in nodes if node.tag == "svg"), None)
     text = cell.text(strip=True)
     if text and (drawn is None or text != drawn.text(strip=True)):
         return
-    nodes = list(cell.traverse())
     if any(node.tag in ("input", "button", "select", "iframe", "video") for node in nodes):
         return
     # Without column headings, linked icons are the buttons of a page's layout.

@@ -47,6 +47,8 @@ _RENDERER = re.compile(
     r"(?:(?:equation|latex\.php|/math|/chart|/tex|/latex)\?(?:[^#]*&)?(?:tex|latex|math|formula|chl)=(?P<field>[^&]+)"
     r"|(?:codecogs\.com/[\w.]+|m(?:ime|ath)tex\.cgi)\?(?P<query>.+))"
 )
+# Each of those addresses holds one of these, which are much quicker to look for.
+_RENDERER_HINTS = ("tex", "equation", "/math", "/chart", "codecogs")
 _RENDERER_OPTIONS = re.compile(r"\\(?:inline|dpi\{\d+\}|bg[_{]\w+\}?)")
 
 _DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$(.*)\$", re.DOTALL)
@@ -106,7 +108,8 @@ def _image_source(image: LexborNode) -> str:
     is_named = (names := get("class")) and not _IMAGES.isdisjoint(names.split())
     if alt and (is_named or (alt[0] in "$\\" and _DELIMITED.fullmatch(alt) and alt.strip("$"))):
         return alt
-    found = _RENDERER.search(address) if "?" in address else None
+    may_be_formula = "?" in address and any(map(address.__contains__, _RENDERER_HINTS))
+    found = _RENDERER.search(address) if may_be_formula else None
     if not found or ("/chart?" in address and "cht=tx" not in address):
         return ""
     # WordPress writes a space as a plus, and a plus as %2B. The others leave a plus as it is.

@@ -63,7 +63,7 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
     outline = outline_of(blocks, page.names, page.size)
     is_consent = consent_blocks(outline, hints.title)
     probabilities = probabilities * ~is_consent
-    if _is_plain(page, outline):
+    if is_plain := _is_plain(page, outline):
         keep = _plain_choice(page, outline, probabilities)
     else:
         keep = _likely_blocks(page, probabilities)
@@ -72,7 +72,7 @@ def _choose(blocks: Blocks, hints: Hints, page: Features, probabilities: Floats)
     region, items = region_of(keep, page, outline), find_items(page)
     posts = keep_posts(keep, page, outline, hints)
     if not len(posts):
-        if hints.is_story and not hints.is_forum:
+        if hints.is_story and not (hints.is_forum or is_plain):
             keep &= region.landmark | (probabilities > _MIN_OUTSIDE_PROBABILITY)
         # An article is one run of text, and the model seldom misses a part of it.
         if not hints.traits["declares_article"]:

@@ -35,6 +35,18 @@ async def test_only_the_chosen_tools_are_listed_advised_and_run():
         assert "The tools are crawl_single, map_site." in await server.refusal("crawl_job")
 
 
+@pytest.mark.parametrize("settings", [{"tools": "crawl_batch,crawl_site"}, {"browser": "off"}])
+async def test_advice_names_no_tool_that_cannot_be_used(site, settings):
+    url = site.page("/", "", status=401)
+    async with serve(extract_workers=1, **settings) as server:
+        pages = [
+            *await server.call("crawl_batch", urls=[url]),
+            *(await server.call("crawl_site", url=url))["results"],
+        ]
+    advice = "The site asks for a login in place of the page (HTTP 401). `headers` can carry credentials."
+    assert [page["error"] for page in pages] == [advice] * 2
+
+
 @pytest.mark.parametrize("flags", [(), ("--http", "--port", "0")])
 async def test_an_unknown_tool_stops_the_start_by_name(flags):
     process = await asyncio.create_subprocess_exec(

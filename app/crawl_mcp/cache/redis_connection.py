@@ -53,11 +53,16 @@ class RedisConnection:
                 await asyncio.wait_for(self._up.wait(), wait_s)
         if self.problem:
             raise _unavailable(self.problem)
+        task = asyncio.current_task()
+        cancellations = task.cancelling() if task else 0
         try:
             async with self._commands.scope():
                 yield self._client
         except (RedisError, OSError) as error:
             raise _unavailable(_cause(error)) from None
+        # Before Python 3.12, the client loses a cancellation that arrives just as a command has been sent.
+        if task and task.cancelling() > cancellations:
+            raise asyncio.CancelledError
 
     async def attempt(
         self, script: AsyncScript, keys: Sequence[str], args: Sequence[Any] = (), wait_s: float = 0

@@ -73,9 +73,8 @@ class JobWriter:
 
     async def keep_storing(self) -> None:
         """Runs until cancelled, or raises LeaseLostError."""
-        renewed_at, task = time.monotonic(), asyncio.current_task()
-        # Before Python 3.12, the Redis client loses a cancellation that arrives just as a command has been sent.
-        while not (task and task.cancelling()):
+        renewed_at = time.monotonic()
+        while True:
             await asyncio.sleep(_COMMIT_EVERY_S)
             idle_s = time.monotonic() - renewed_at
             if (

@@ -20,7 +20,7 @@ from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode, internal_error
 from crawl_mcp.services import Services
 from crawl_mcp.tools.catalog import TOOLS
-from crawl_mcp.tools.offer import instructions_for
+from crawl_mcp.tools.offer import instructions_for, unusable_tools, with_usable_advice
 from crawl_mcp.tools.resources import list_resource_templates, list_resources, read_resource
 from crawl_mcp.tools.tool import AnyTool, Call, Reply
 
@@ -83,7 +83,8 @@ async def _call_tool(
         return _error_result(CrawlError(ErrorCode.INVALID_ARGUMENT, message))
     # The SDK's cancellation (anyio's) is raised again at every await, which would cut clean-up short.
     # In a task of its own, the tool is cancelled once.
-    task = asyncio.create_task(_run(tool, params.arguments or {}, ctx))
+    unusable = unusable_tools(tools, ctx.lifespan_context.settings)
+    task = asyncio.create_task(_run(tool, params.arguments or {}, ctx, unusable))
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
@@ -91,7 +92,7 @@ async def _call_tool(
         raise
 
 
-async def _run(tool: AnyTool, sent: dict[str, Any], ctx: Context) -> types.CallToolResult:
+async def _run(tool: AnyTool, sent: dict[str, Any], ctx: Context, unusable: set[str]) -> types.CallToolResult:
     services = ctx.lifespan_context
     structlog.contextvars.bind_contextvars(request_id=secrets.token_hex(6), tool=tool.name)
     started = time.perf_counter()
@@ -102,7 +103,7 @@ async def _run(tool: AnyTool, sent: dict[str, Any], ctx: Context) -> types.CallT
             async with call.deadline.sooner_by(-_OVERRUN_S).enforce():
                 reply = await tool.run(tool.arguments.parse(sent), call)
         outcome = reply.data.get("error_code", "ok") if isinstance(reply.data, dict) else "ok"
-        return _result(reply)
+        return _result(with_usable_advice(reply, unusable))
     except CrawlError as error:
         outcome = error.code.value
         return _error_result(error)

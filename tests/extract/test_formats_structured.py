@@ -182,3 +182,10 @@ async def test_a_viewer_is_read_as_its_description(server, site, page, script):
     site.page("/swagger-initializer.js", script, "text/javascript")
     result = await server.read(site.page("/docs", page))
     assert "## POST /{owner}/boats" in result["markdown"] and result["method"] == "fast_extract"
+
+
+async def test_the_whole_of_a_description_is_its_source_and_of_a_viewer_what_it_displays(server, site):
+    url = site.page("/api.json", json.dumps(openapi_3()), "application/json")
+    assert json.loads((await server.read(url, content="full"))["markdown"]) == openapi_3()
+    viewer = site.page("/docs", "<redoc spec-url='/api.json'></redoc><script src='/redoc.js'></script>")
+    assert "## POST /{owner}/boats" in (await server.read(viewer, content="full"))["markdown"]

@@ -131,17 +131,19 @@ class _Fetch:
 
     async def _get_wrapped(self, page_url: str, reference: str) -> LoadedPage | None:
         """An API viewer may name its description by way of a script and a configuration file."""
+        # With `content="full"`, a description would come as its source, which is not what the page displays.
+        request = replace(self._load.request, extract=replace(self._load.request.extract, content="main"))
         for _ in range(_MAX_WRAPPER_HOPS):
             response = await self._visit.get(self._visit.redirect(page_url, reference))
             if response.status != 200 or is_slow_to_read(response):
-                return await self._page_from(response)
+                return await self._page_from(response, request)
             found = await self._builder.follow_reference(response, page_url)
             if not isinstance(found, str):
-                return await self._page_from(found) if found else None
+                return await self._page_from(found, request) if found else None
             reference = found
         return None
 
-    async def _page_from(self, response: Response) -> LoadedPage:
+    async def _page_from(self, response: Response, request: ReadRequest | None = None) -> LoadedPage:
         response = self._session.redact(response)
         seen, stored = fingerprint_of(response), self._load.stored
         if stored and (known := stored.fingerprint) and seen.url == known.url:
@@ -150,5 +152,7 @@ class _Fetch:
             if response.status in (304, stored.status) and seen.body_hash == known.body_hash:
                 log.debug("page_unchanged", url=loggable(response.url), status=response.status)
                 return LoadedPage(replace(stored.page, fingerprint=seen), CachePolicy.of(response))
-        loaded = await self._builder.build(self._load.request, response, "fast_extract", self._load.deadline)
+        loaded = await self._builder.build(
+            request or self._load.request, response, "fast_extract", self._load.deadline
+        )
         return replace(loaded, page=replace(loaded.page, fingerprint=seen))

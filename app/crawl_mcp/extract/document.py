@@ -90,7 +90,9 @@ def _is_binary(response: Response, opening: str) -> bool:
 
 
 def _read_structured(text: str, url: str, options: ExtractOptions) -> Document | None:
-    """The kinds of JSON and YAML that are unreadable as they are."""
+    """The kinds of JSON and YAML that are unreadable as they are. `content="full"` asks for the file itself."""
+    if options.content == "full":
+        return None
     is_json = _OPENS_AS_JSON.match(text)
     if is_json and '"nbformat"' in text:
         from crawl_mcp.extract.formats.notebook import read_notebook

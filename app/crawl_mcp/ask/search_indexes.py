@@ -96,7 +96,11 @@ def _pages(listed: int | list[int]) -> list[int]:
 def _mkdocs(text: str, query: str) -> list[_Entry]:
     sections: Sequence[Mapping[str, Any]] = json.loads(text)["docs"]
     return _scored(
-        [(each["location"], each["title"], _TAG.sub(" ", each["text"])) for each in sections], query
+        [
+            (each["location"], each.get("title") or "", _TAG.sub(" ", each.get("text") or ""))
+            for each in sections
+        ],
+        query,
     )
 
 

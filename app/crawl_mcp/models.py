@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from crawl_mcp.errors import CrawlError
 
@@ -67,8 +67,9 @@ class ExtractOptions:
     records: RecordOptions | None = None  # read the page's records in place of its text
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
+    """A tuple, as pages have hundreds and tuples come back from a worker several times faster."""
+
     url: str
     text: str = ""
     feed: bool = False

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -31,6 +31,8 @@ _ESCAPED_NON_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")
 _SAFE_CHARACTERS = "%/:?@!$&'()*+,;=[]|~"
 
 
+# One page's URL is parsed by the crawl, the reader, the cache and the signature.
+@lru_cache(maxsize=512)
 def parse_url(typed: str) -> URL:
     """An http(s) URL from what a caller typed. Escapes that are already there are left alone."""
     text = typed.strip(_PADDING).translate(_TABS_AND_NEWLINES)

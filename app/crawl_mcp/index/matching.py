@@ -22,6 +22,7 @@ _MOST_CHOSEN = 16
 _CHOSEN_CHARS = 600_000
 # The best pages are chosen however long they are, and count as at most this long.
 _ALWAYS_CHOSEN, _ALWAYS_CHOSEN_CHARS = 3, 100_000
+_BEST_BY_WORDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,10 @@ class PageMatch:
     @property
     def known(self) -> KnownPage:
         return KnownPage(self.topic, list(self.passages.values()))
+
+    @property
+    def best_words(self) -> float:
+        return max(self.words.values(), default=0)
 
     @property
     def best_similarity(self) -> float | None:
@@ -88,7 +93,7 @@ def matching_pages(database: Connection, job_id: str, lookup: Lookup) -> list[Pa
 
 def best_pages(matches: Sequence[PageMatch]) -> list[PageMatch]:
     """By their best passage, as many as there is time to rank in full."""
-    best_words = max((score for match in matches for score in match.words.values()), default=0) or 1
+    best_words = max((match.best_words for match in matches), default=0) or 1
     best_similarity = max(filter(None, (match.best_similarity for match in matches)), default=None)
 
     def score(match: PageMatch) -> float:
@@ -103,7 +108,13 @@ def best_pages(matches: Sequence[PageMatch]) -> list[PageMatch]:
     related = (each for each in matches if each.words or (each.best_similarity or each.topic) >= _RELATED)
     chosen: list[PageMatch] = []
     room = _CHOSEN_CHARS
-    for match in sorted(related, key=score, reverse=True)[:_MOST_CHOSEN]:
+    ranked = sorted(related, key=score, reverse=True)
+    # A name or a code means nothing to the model, so among like pages only words find the one that has it.
+    by_words = [
+        each for each in sorted(ranked, key=lambda each: -each.best_words)[:_BEST_BY_WORDS] if each.words
+    ]
+    first = {id(each): each for each in (*ranked[:_ALWAYS_CHOSEN], *by_words, *ranked)}
+    for match in list(first.values())[:_MOST_CHOSEN]:
         chars = min(match.chars, _ALWAYS_CHOSEN_CHARS) if len(chosen) < _ALWAYS_CHOSEN else match.chars
         if chars <= room:
             chosen.append(match)

@@ -87,7 +87,12 @@ async def make(kind: str, ask: Ask, origin: str, mark: str) -> tuple[list[str], 
         case "records":
             return [str((await ask("extract_data", url=url, kind="table"))["records"])], 1
         case "session":
-            session = (await ask("browse_page", url=url, keep_session=True))["session"]
+            page = await ask("browse_page", url=url, keep_session=True)
+            # The server never repeats browse_page after a crash, as its steps may have acted.
+            if page.get("error_code") == "browser_failed":
+                page = await ask("browse_page", url=url, keep_session=True)
+            _texts([page])
+            session = page["session"]
             return _texts([await ask("crawl_single", url=urls[1], session=session)]), 1
         case "map":
             return [str((await ask("map_site", url=url))["results"])], 1

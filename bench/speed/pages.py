@@ -12,7 +12,6 @@ from bench.speed.text import BLANK, NEEDLE, mark, paragraph, sentence, table_row
 
 PARAGRAPHS = 12  # in an ordinary page; page N holds those from N * PARAGRAPHS on
 PDF_PARAGRAPHS = 8  # in a page of a PDF
-SCAN_TITLE = "Report of the tide office"
 LATE_MS = 1000
 _FAN_OUT = 10
 
@@ -108,9 +107,7 @@ def _scan(pages: int) -> bytes:
     for page in range(pages):
         prose = " ".join(sentence(page * 30 + step) for step in range(30))
         sheet = Image.new("L", (1654, 2339), "white")
-        ImageDraw.Draw(sheet).text(
-            (150, 150), f"{SCAN_TITLE}\n\n{textwrap.fill(prose, 90)}", font=font, spacing=18
-        )
+        ImageDraw.Draw(sheet).text((150, 150), textwrap.fill(prose, 90), font=font, spacing=18)
         sheets.append(sheet.rotate(0.6, Image.Resampling.BICUBIC, fillcolor="white"))
     saved = io.BytesIO()
     sheets[0].save(saved, "PDF", resolution=200, save_all=True, append_images=sheets[1:])

@@ -101,7 +101,8 @@ class SiteMapper:
             and on_entry <= wanted
             and not any(url_words(page.url).startswith(scope.folder) for page in findings.pages)
         ):
-            linked, gap = await self._follow_links(entry, request, wanted, soon)
+            include = (scope.folder,) if findings.pages and scope.folder else ()
+            linked, gap = await self._follow_links(entry, request, include, wanted, soon)
             listings, gaps = listings + linked, gaps + gap
 
         workers = self.crawler.workers
@@ -132,12 +133,14 @@ class SiteMapper:
         ]
 
     async def _follow_links(
-        self, entry: Page, request: ReadRequest, wanted: int, deadline: Deadline
+        self, entry: Page, request: ReadRequest, include: tuple[str, ...], wanted: int, deadline: Deadline
     ) -> tuple[list[Listing], list[str]]:
         """The links on the site's pages, and a sentence if some pages were left unread."""
         reading = replace(request, may_render=entry.method != "fast_extract")
         state = CrawlState(
-            CrawlSpec("site", (request.url,), reading, _MAX_READ_PAGES, concurrent=_READ_AT_ONCE)
+            CrawlSpec(
+                "site", (request.url,), reading, _MAX_READ_PAGES, concurrent=_READ_AT_ONCE, include=include
+            )
         )
         sink = _LinkSink(wanted)
         with suppress(_EnoughLinksError):

@@ -7,7 +7,7 @@ from typing import Any
 
 from bench.speed.contenders import markdown_of
 from bench.speed.figures import Figures
-from bench.speed.pages import SCAN_TITLE, numbers_of
+from bench.speed.pages import numbers_of
 from bench.speed.text import mark, new_nonce, require, require_marks
 from bench.speed.wide.reading import small_page
 from bench.speed.wide.trial import Trial
@@ -85,9 +85,8 @@ async def scan(trial: Trial) -> None:
 
 
 def require_scanned(text: str, pages: int) -> None:
-    require(
-        text.count(SCAN_TITLE) == pages, f"{text.count(SCAN_TITLE)} pages of the scan in place of {pages}"
-    )
+    read = sum(len(page) > 2000 and "harbour master" in page for page in text.split("<!-- page "))
+    require(read == pages, f"{read} pages of the scan in place of {pages}")
 
 
 async def small_while_indexing(trial: Trial) -> None:

@@ -134,7 +134,7 @@ async def job(trial: Trial) -> None:
 async def site_map(trial: Trial, seeking: bool = False) -> None:
     trial.origin, last = await trial.stage.site.open(trial.latency_ms, trial.size), trial.size - 1
     options = {"query": f"page {last}"} if seeking else {"limit": 50_000}
-    found = await trial.timed("map_site", url=trial.url("page-0"), **options)
+    found = await trial.timed("map_site", url=f"{trial.origin}/listed/page-0", **options)
     urls = {entry["url"] for entry in found["results"]}
     # One result carries a little under 5,000 of them.
     listed = f"{trial.origin}/listed/page-{last}" in urls if seeking else len(urls) > 4000

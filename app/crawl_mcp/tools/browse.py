@@ -15,9 +15,9 @@ from crawl_mcp.extract.images import bounded_image
 from crawl_mcp.models import ExtractOptions, Image, Page, ReadRequest
 from crawl_mcp.net.client import split_credentials
 from crawl_mcp.tools.arguments import Arguments
+from crawl_mcp.tools.page_reply import show_page
 from crawl_mcp.tools.parameters import Content, Headers, Links, MaxChars, Query, Selector, Session, Url
 from crawl_mcp.tools.tool import Call, Reply, Tool
-from crawl_mcp.tools.viewing import show_page
 from crawl_mcp.urls import as_asked, parse_url
 
 # The names that models know from other browser tools.

@@ -20,6 +20,7 @@ from crawl_mcp.tools.job_objects import coverage_object, with_notes
 from crawl_mcp.tools.jobs import start_job
 from crawl_mcp.tools.lists import split_urls
 from crawl_mcp.tools.llm_config import LlmConfigArgument
+from crawl_mcp.tools.page_reply import show_page
 from crawl_mcp.tools.parameters import (
     Content,
     Globs,
@@ -36,7 +37,6 @@ from crawl_mcp.tools.parameters import (
 )
 from crawl_mcp.tools.site_answer import site_answer_object
 from crawl_mcp.tools.tool import Call, Reply, Tool
-from crawl_mcp.tools.viewing import show_page
 
 MAX_PAGES = 1000
 JOB_CONCURRENT = 8

@@ -18,7 +18,7 @@ _EMBEDDED_TEXTS = 200
 # A text that shares no word with the query matches only if it is this close in meaning.
 _RELATED = 0.3
 _WORDS_WEIGHT = 0.3
-_WORDS_ONLY = "Ranked by words only: the server's embedding model is not available yet."
+WORDS_ONLY = "Ranked by words only: the server's embedding model is not available yet."
 
 
 class TextMatch(NamedTuple):
@@ -47,7 +47,7 @@ class Ranker:
             return shortlist, indexed, ""
         closeness = await self.embedder.similarities(view.query, list(texts.values()))
         if closeness is None:
-            return shortlist, {}, _WORDS_ONLY
+            return shortlist, {}, WORDS_ONLY
         return shortlist, indexed | dict(zip(texts, closeness, strict=True)), ""
 
     async def rank_texts(

@@ -79,12 +79,10 @@ class Crawler:
         sink: Sink,
         deadline: Deadline,
         retries: RetryPolicy = CALL_RETRIES,
-        source: PageSource | None = None,
     ) -> CrawlSummary:
         limits = CrawlLimits(deadline, self.settings.deadline_s, self.settings.per_host_limit, retries)
-        limit = await Engine(
-            state, source or PageSource(state.spec, self.sites, self.workers, self.embedder), sink, limits
-        ).run()
+        source = PageSource(state.spec, self.sites, self.workers, self.embedder)
+        limit = await Engine(state, source, sink, limits).run()
         return state.summary().end(limit)
 
     async def _with_llm(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from crawl_mcp.answer.ranker import Ranker
+from crawl_mcp.answer.ranker import WORDS_ONLY, Ranker
 from crawl_mcp.crawl.links import find_links, url_words
 from crawl_mcp.crawl.scope import SiteScope, page_url
 from crawl_mcp.crawl.service import Crawler
@@ -112,7 +112,7 @@ class SiteMapper:
             texts = [f"{listing.title} {url_words(listing.url)}" for listing in listings]
             candidates = [listings[match.position] for match in await self.ranker.rank_texts(query, texts)]
             if self.ranker.embedder.problem:
-                gaps.append("Ranked by words only: the server's embedding model is not available.")
+                gaps.append(WORDS_ONLY)
         best = await workers.run(_first_pages, scope, candidates, limit + 1, bool(query))
         return SiteMap(entry, best[:limit], len(best) > limit, gaps, found_any=bool(listings))
 
@@ -146,10 +146,10 @@ class SiteMapper:
         with suppress(_EnoughLinksError):
             await self.crawler.run(state, sink, deadline)
         summary = state.summary()
-        if not (summary.unread or not deadline.remaining_s) or sink.has_enough:
+        if sink.has_enough or (deadline.remaining_s and not summary.unread):
             return list(sink.listings.values()), []
         gap = (
-            f"No sitemap lists these pages, so they come from the links on {summary.recorded:,} of its pages, and "
+            f"No sitemap lists these pages, so they come from the links on {summary.recorded:,} of them, and "
             "others may exist. crawl_site with background=true reads them all."
         )
         return list(sink.listings.values()), [gap]

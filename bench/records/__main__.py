@@ -1,4 +1,4 @@
-"""Measures extract_data. docs/records.md says where the inputs come from."""
+"""Measures extract_data. docs/accuracy.md says where the inputs come from."""
 
 import argparse
 import asyncio

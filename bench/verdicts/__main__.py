@@ -1,6 +1,6 @@
 """Lists the labelled pages that would be reported as an error page, a wall or cut off.
 
-python -m bench.verdicts FOLDER, where FOLDER holds the corpora of docs/extraction.md.
+python -m bench.verdicts FOLDER, where FOLDER holds the corpora of docs/accuracy.md.
 """
 
 import sys

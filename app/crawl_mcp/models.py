@@ -111,6 +111,7 @@ class Document:
     next_page_url: str | None = None  # of a list or an article that goes on
     canonical_url: str | None = None  # as the page declares it; see `list_links`
     pages_for_ocr: tuple[int, ...] = ()  # those that OCR has yet to read, from 1; an image is page 1
+    picture_pages: tuple[int, ...] = ()  # those among them that have their own text, and a picture to read
     records: Records | None = None  # see `ExtractOptions.records`
 
     @property

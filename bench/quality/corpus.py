@@ -58,7 +58,7 @@ def read_corpus(folder: Path) -> list[LabelledPage]:
     ]
     if not pages:
         raise SystemExit(
-            f"{folder} holds no clone named wcxb, magic-html or trafilatura. See docs/extraction.md."
+            f"{folder} holds no clone named wcxb, magic-html or trafilatura. See docs/accuracy.md."
         )
     return pages
 

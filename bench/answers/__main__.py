@@ -1,6 +1,6 @@
 """How often one call finds the answer to a question, given its page or only its site's root.
 
-With --wrong-site, how often a site that cannot answer says so. docs/answers.md describes the question files.
+With --wrong-site, how often a site that cannot answer says so. docs/accuracy.md describes the question files.
 """
 
 import argparse

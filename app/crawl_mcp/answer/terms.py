@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -53,10 +54,7 @@ class QueryTerms:
 
     def __init__(self, text: str, vocabulary: Iterable[str] = (), language: str = "") -> None:
         text = unicodedata.normalize("NFKC", text)
-        try:
-            self._stemmer = Stemmer.Stemmer(language[:2].lower())
-        except (KeyError, UnicodeError):
-            self._stemmer = Stemmer.Stemmer("english")
+        self._stemmer, stop_words = _stemmer_and_stop_words(language[:2].lower())
         self._vocabulary = {_fold(word) for word in vocabulary}
         self._stems_of_word: dict[str, tuple[str, ...]] = {}
 
@@ -65,9 +63,6 @@ class QueryTerms:
             piece for part in parts for piece in (part in self._vocabulary and [part]) or self._split(part)
         ]
         runs = _UNSPACED_RUN.findall(_CHINESE_STOP_WORDS.sub(" ", text))
-        stop_words = {
-            _fold(word) for code in ("en", language[:2].lower()) for word in STOP_WORDS.get(code, ())
-        }
         keywords = [part for part in parts if part not in stop_words]
         asked = keywords if keywords or runs else parts
         runs = runs if runs or asked else _UNSPACED_RUN.findall(text)
@@ -151,6 +146,15 @@ class QueryTerms:
                     if depth > 1 and len(rest := self._split(tail, depth - 1)) > 1:
                         return [head, *rest]
         return [word]
+
+
+@lru_cache(maxsize=64)
+def _stemmer_and_stop_words(language: str) -> tuple[Stemmer.Stemmer, frozenset[str]]:
+    try:
+        stemmer = Stemmer.Stemmer(language)
+    except (KeyError, UnicodeError):
+        stemmer = Stemmer.Stemmer("english")
+    return stemmer, frozenset(_fold(word) for code in ("en", language) for word in STOP_WORDS.get(code, ()))
 
 
 def _fold(word: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.quality import contenders as extractors
+from bench.speed.apps.content import App
 from bench.speed.processes import LineProcess, Tree, line_process
 from bench.speed.servers import OUR_COMMAND, Server, chromium, our_settings, over_http, over_stdio, text_of
 from bench.speed.text import require
@@ -38,6 +39,9 @@ class Contender:
     async def read_at_once(self, urls: list[str]) -> list[str]:
         return await asyncio.gather(*map(self.read, urls))
 
+    async def read_app(self, url: str, app: App) -> str:
+        raise NotImplementedError
+
     async def batch(self, urls: list[str]) -> list[str]:
         raise NotImplementedError
 
@@ -64,6 +68,10 @@ class CrawlMcp(Contender):
 
     async def read(self, url: str) -> str:
         return markdown_of(await self.server.call("crawl_single", url=url, **self.options))
+
+    async def read_app(self, url: str, app: App) -> str:
+        page = await self.server.call("crawl_single", url=url, prefer_fast=app.prefer_fast, **self.options)
+        return markdown_of(page)
 
     async def batch(self, urls: list[str]) -> list[str]:
         return [markdown_of(page) for page in await self.server.call("crawl_batch", urls=urls, **self._whole)]
@@ -119,6 +127,10 @@ class Crawl4ai(Contender):
 
     async def read_at_once(self, urls: list[str]) -> list[str]:
         return list(await self.process.ask(do="read", urls=urls, concurrent=len(urls)))
+
+    async def read_app(self, url: str, app: App) -> str:
+        told = {"wait_for": app.wait_for, "virtual_scroll": app.virtual_scroll}
+        return str(await self.process.ask(do="read_app", url=url, **told))
 
     async def batch(self, urls: list[str]) -> list[str]:
         return list(await self.process.ask(do="read", urls=urls, concurrent=CONCURRENT))

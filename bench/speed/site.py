@@ -1,6 +1,7 @@
 """The loopback site, in a process of its own. /NONCE/KIND-N is a URL and a body that no cache has seen."""
 
 import asyncio
+import mimetypes
 import random
 import re
 import sys
@@ -14,6 +15,8 @@ from aiohttp import web
 
 from bench.quality.corpus import LabelledPage, read_corpus
 from bench.speed import pages
+from bench.speed.apps.building import BUILT
+from bench.speed.apps.content import DATA
 from bench.speed.lines import answer_lines
 from bench.speed.processes import LineProcess, line_process
 from bench.speed.text import BLANK
@@ -87,6 +90,8 @@ class _Server:
             )
         if name.startswith("real-"):
             media_type, body, headers = pages.HTML, self._real[int(name.removeprefix("real-"))], _INERT
+        elif name.startswith("apps/") and (found := _app_file(name.removeprefix("apps/"))):
+            (media_type, body), headers = found, {}
         elif name.partition("-")[0] in pages.BODIES:
             media_type, body = _body(name)
             # A site's pages share their assets, as on a real one.
@@ -104,6 +109,16 @@ class _Server:
 @cache
 def _manual() -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in MANUAL.glob("*.html")}
+
+
+@cache
+def _app_file(name: str) -> tuple[str, bytes] | None:
+    path, media_type = BUILT / name, f"{mimetypes.guess_type(name)[0] or 'text/plain'}; charset=utf-8"
+    if name in DATA:
+        return media_type, DATA[name]().encode()
+    return (
+        (media_type, path.read_bytes()) if path.resolve().is_relative_to(BUILT) and path.is_file() else None
+    )
 
 
 @cache

@@ -35,6 +35,13 @@ class Library:
 
         return await asyncio.gather(*map(one, urls))
 
+    async def read_app(self, url: str, wait_for: str, virtual_scroll: dict[str, Any]) -> str:
+        scrolling = crawl4ai.VirtualScrollConfig(**virtual_scroll) if virtual_scroll else None
+        config = crawl4ai.CrawlerRunConfig(
+            wait_for=f"css:{wait_for}", virtual_scroll_config=scrolling, **_QUICK
+        )
+        return _markdown(await self._crawler.arun(url, config))
+
     async def crawl(self, url: str, pages: int, concurrent: int) -> list[str]:
         strategy = crawl4ai.BFSDeepCrawlStrategy(max_depth=2, max_pages=pages)
         config = crawl4ai.CrawlerRunConfig(

@@ -12,19 +12,20 @@ from pathlib import Path
 # For the extraction row, as in the server's workers. NumPy reads this as it loads.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+from bench.speed.apps.building import build_apps
 from bench.speed.contenders import NAMES, OUR_CALL, US, install
 from bench.speed.figures import Figures, publish
 from bench.speed.processes import WORK
 from bench.speed.site import run_site
 from bench.speed.versus.report import has_failed, judge, sections
-from bench.speed.versus.rows import REAL_PAGES, ROWS, Row
+from bench.speed.versus.rows import APP_ROWS, REAL_PAGES, ROWS, Row
 from bench.speed.versus.running import Run
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.speed.versus", description=__doc__)
     parser.add_argument("--corpus", type=Path, help="the folder that holds the labelled sets of real pages")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--rows", nargs="+", choices=[*ROWS, "apps"], default=list(ROWS))
     parser.add_argument(
         "--peers", nargs="*", choices=NAMES[1:], default=NAMES[1:], help="name none for ours alone"
     )
@@ -34,11 +35,14 @@ def main() -> None:
     )
     parser.add_argument("--out", type=Path, default=WORK / "versus", help="where the .md and .json go")
     arguments = parser.parse_args()
-    rows = {key: replace(ROWS[key], rounds=arguments.rounds or ROWS[key].rounds) for key in arguments.rows}
+    keys = [key for name in arguments.rows for key in (APP_ROWS if name == "apps" else [name])]
+    rows = {key: replace(ROWS[key], rounds=arguments.rounds or ROWS[key].rounds) for key in keys}
     if not arguments.corpus and (real := [key for key, row in rows.items() if row.real]):
         parser.error(f"give CORPUS=FOLDER for the rows {', '.join(real)}")
     for name in {name for row in rows.values() for name in row.targets} & set(arguments.peers) - {OUR_CALL}:
         install(name, arguments.python)
+    if rows.keys() & APP_ROWS:
+        build_apps()
     sys.exit(asyncio.run(_run(rows, arguments)))
 
 

@@ -15,6 +15,7 @@ _NOTES = (
     "Our lead is the peer's median over ours; for peak memory, its PSS over ours. CPU (a call's mean) and PSS "
     "cover the whole process tree. `predecessor` is crawl-mcp 0.2.0. `crawl4ai` is the library with a warm "
     "browser, no delays and the selector to wait for; on real pages it uses plain HTTP and its pruning filter. "
+    "On a real app's virtual list it is also told what to scroll. "
     "`crawl4ai-idle` is told nothing, so it waits for the network to idle and scrolls. `mcp-server-fetch` "
     "runs over stdio, without Node or robots.txt. `scrapy` is a warm Scrapy with trafilatura, writing JSON Lines. "
     "`crawl-mcp-call` is this server doing a job's crawl within one call. "

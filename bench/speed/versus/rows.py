@@ -8,6 +8,7 @@ from functools import partial
 
 from bench.quality.corpus import LabelledPage
 from bench.quality.score import score, words
+from bench.speed.apps.content import APPS, App
 from bench.speed.contenders import (
     CRAWL4AI,
     CRAWL4AI_IDLE,
@@ -128,6 +129,15 @@ async def _late_page(kind: str, trial: Trial) -> None:
     require_marks(markdown, trial.nonce, [0])
 
 
+async def _app(app: App, trial: Trial) -> None:
+    with trial.figures.clock():
+        markdown = await trial.contender.read_app(trial.url(f"apps/{app.path}"), app)
+    found = marks_in(markdown, trial.nonce) & set(range(app.marks))
+    trial.figures.qualities.append(len(found) / app.marks)
+    # A peer that gets only a part keeps its time, beside its share. We must get all.
+    require_marks(markdown, trial.nonce, range(app.marks if isinstance(trial.contender, CrawlMcp) else 1))
+
+
 async def _batch(trial: Trial) -> None:
     urls = [trial.url(f"{'app' if page % 3 == 2 else 'page'}-{page}") for page in range(10)]
     with trial.figures.clock():
@@ -167,6 +177,17 @@ _JOB_SHARE = 0.67
 _LATE = dict.fromkeys((PREDECESSOR, CRAWL4AI_IDLE))
 _SITE = {PREDECESSOR: 15, CRAWL4AI: 2}
 
+APP_ROWS = {
+    f"app-{name}": Row(
+        f"A real app: {app.title}",
+        partial(_app, app),
+        5,
+        {CRAWL4AI: 2 if app.prefer_fast else None},
+        new_origins=True,
+    )
+    for name, app in APPS.items()
+}
+
 ROWS = {
     "static": Row(
         "A real static page",
@@ -200,7 +221,10 @@ ROWS = {
     "late-lazy": Row("Late text: loaded on scrolling", partial(_late_page, "lazy"), 2, _LATE),
     "batch": Row("A batch of 7 static and 3 rendered pages", _batch, 4, {PREDECESSOR: 10, CRAWL4AI: None}),
     "site": Row("A 10-page static site", partial(_site, "page"), 3, _SITE, new_origins=True),
-    "site-rendered": Row("A 10-page client-rendered site", partial(_site, "app"), 3, _SITE, new_origins=True),
+    "site-rendered": Row(
+        "A 10-page client-rendered site", partial(_site, "app"), 5, _SITE | {CRAWL4AI: 2.5}, new_origins=True
+    ),
+    **APP_ROWS,
     "manual": Row(
         "PostgreSQL's manual, as a job",
         partial(_whole_site, "manual/index.html", MANUAL_PAGES),
@@ -224,7 +248,7 @@ ROWS = {
         {OUR_CALL: _JOB_SHARE},
     ),
     "start": Row(
-        "Start to first reply", _nothing, 3, {PREDECESSOR: 1.5, FETCH: None}, browser=False, from_start=True
+        "Start to first reply", _nothing, 3, {PREDECESSOR: 2, FETCH: None}, browser=False, from_start=True
     ),
     "first-page": Row(
         "Start to first page",
@@ -244,6 +268,6 @@ ROWS = {
         by_memory=True,
     ),
     "extract": Row(
-        "Extraction to Markdown, CPU time", None, REAL_PAGES, {TRAFILATURA: 2, RS_TRAFILATURA: 2}, real=True
+        "Extraction to Markdown, CPU time", None, REAL_PAGES, {TRAFILATURA: 2, RS_TRAFILATURA: 2.5}, real=True
     ),
 }

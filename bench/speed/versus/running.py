@@ -3,20 +3,24 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench.quality import contenders as extractors
 from bench.quality.corpus import LabelledPage
 from bench.quality.score import score
 from bench.speed.contenders import PREDECESSOR, US, Contender, launch
 from bench.speed.figures import Figures
+from bench.speed.processes import Tree
 from bench.speed.site import Site
 from bench.speed.text import new_nonce
 from bench.speed.versus.rows import Row, Trial
 
 CALL_LIMIT_S = 120
-# What a browser does after its reply must not be charged to the next contender's call.
-BROWSER_REST_S = 0.2
+# What a browser does after its reply must not be charged to the next contender's call, so each call waits
+# for a spell in which the contenders use next to no CPU.
+REST_S = 0.2
+IDLE_CPU_S = 0.03
+MAX_RESTS = 15
 
 
 @dataclass
@@ -27,6 +31,7 @@ class Run:
     real: list[LabelledPage]
     python: str
     origin: str = ""
+    _running: list[Tree] = field(default_factory=list)
 
     async def measure(self) -> None:
         self.origin = await self.site.open(self.row.latency_ms)
@@ -50,10 +55,18 @@ class Run:
     def _sleeps(self, name: str) -> bool:
         return name == PREDECESSOR and self.row.browser
 
+    async def _rest(self) -> None:
+        for _ in range(MAX_RESTS):
+            before_s = sum(tree.cpu_s() for tree in self._running)
+            await asyncio.sleep(REST_S)
+            if sum(tree.cpu_s() for tree in self._running) - before_s < IDLE_CPU_S:
+                return
+
     async def _trial(self, contender: Contender, figures: Figures, round_: int) -> None:
         assert self.row.work
         origin = await self.site.open(self.row.latency_ms) if self.row.new_origins else self.origin
-        await asyncio.sleep(BROWSER_REST_S if self.row.browser else 0)
+        if self.row.browser:
+            await self._rest()
         async with asyncio.timeout(CALL_LIMIT_S):
             await self.row.work(Trial(contender, figures, origin, self.real, round_))
 
@@ -64,6 +77,7 @@ class Run:
             for name in names:
                 with self.figures[name].attempt():
                     ready[name] = await stack.enter_async_context(launch(name, self.python, self.row.browser))
+            self._running = [contender.tree for contender in ready.values()]
             for name, contender in ready.items():
                 with Figures().attempt(), contender.tree.watched():
                     if self._sleeps(name):  # It keeps no browser that could be warmed.
@@ -71,7 +85,7 @@ class Run:
                     else:
                         await self._trial(contender, Figures(), 0)
 
-            await asyncio.sleep(BROWSER_REST_S)
+            await self._rest()
             cpu_before = {name: contender.tree.cpu_s() for name, contender in ready.items()}
             turns = list(self._turns(list(ready)))
             for round_, name in turns:
@@ -80,7 +94,7 @@ class Run:
                 with figures.attempt(), watch if self.row.by_memory or self._sleeps(name) else nullcontext():
                     await self._trial(ready[name], figures, round_)
 
-            await asyncio.sleep(BROWSER_REST_S)
+            await self._rest()
             for name, contender in ready.items():
                 calls = sum(whose == name for _, whose in turns)
                 self.figures[name].cpu_ms = (contender.tree.cpu_s() - cpu_before[name]) * 1000 / calls

@@ -1,0 +1,1 @@
+"""Real apps from npm, showing generated text."""

@@ -3,9 +3,16 @@
 A new tab starts a renderer process and an empty cache, which is most of what a page costs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+
+@dataclass(eq=False)
+class Series:
+    on_end: set[Callable[["Series"], None]] = field(default_factory=set)
+
 
 current_series: ContextVar[object | None] = ContextVar("series", default=None)
 
@@ -13,8 +20,11 @@ current_series: ContextVar[object | None] = ContextVar("series", default=None)
 @contextmanager
 def page_series() -> Iterator[None]:
     """For what this task, and those that it starts, render within the block."""
-    token = current_series.set(object())
+    series = Series()
+    token = current_series.set(series)
     try:
         yield
     finally:
         current_series.reset(token)
+        for callback in series.on_end:
+            callback(series)

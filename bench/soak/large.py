@@ -2,10 +2,12 @@
 
 import asyncio
 import statistics
+import sys
 import time
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 import numpy as np
@@ -22,7 +24,9 @@ from crawl_mcp.crawl.summary import CrawlSummary
 from crawl_mcp.jobs.records import JobSpec, pack_page, unpack_page
 from crawl_mcp.jobs.redis_store import RedisJobStore
 from crawl_mcp.jobs.repository import JobRepository
+from crawl_mcp.jobs.sqlite_store import SqliteJobStore
 from crawl_mcp.jobs.state import JobState, Snapshot
+from crawl_mcp.jobs.store import JobStore
 from crawl_mcp.jobs.writer import JobWriter
 from crawl_mcp.models import Document, Page, ReadRequest
 from tests.support.redis import serve_redis, serve_replica
@@ -35,6 +39,14 @@ DISTINCT = 100
 WORDS_A_PAGE = 1200
 NEEDLE = "Grease the foghorn every March."
 QUERY = "when is the foghorn greased word1 word2"
+JOB_ID = "a" * 32
+_QUESTIONS: list[tuple[str, str, dict[str, Any]]] = [
+    ("question", QUERY, {}),
+    ("common_words", "word1 word30 word200 word900 word4000", {}),
+    ("only_the_commonest_words", "word1 word2", {}),
+    ("with_exclude", "word1 word30 word200 word900 word4000", {"exclude": ["/1*"]}),
+    ("with_include", "word1 word2", {"include": ["/9999*"]}),
+]
 
 
 def _packed(number: int, extra: str = "") -> bytes:
@@ -45,79 +57,81 @@ def _packed(number: int, extra: str = "") -> bytes:
     return pack_page(CrawledPage(Page(f"http://site.example/{number}", document=document)))
 
 
-async def _store_job(repository: JobRepository, size: int, usual: list[bytes]) -> tuple[str, int]:
-    """Returns the job's id and size."""
-    job = JobState("a" * 32, "batch", "", size, int(time.time()), Snapshot(), owner="benchmark")
-    await repository.create(job, JobSpec(CrawlSpec.batch([], ReadRequest(""), 1)))
-    writer = JobWriter(repository, job, lease_s=60)
-    for number in range(size):
-        link = CrawlLink(f"#{number}", f"http://site.example/{number}")
-        page = _packed(number, NEEDLE) if number == size * 2 // 3 else usual[number % DISTINCT]
-        writer.add(crawl.Outcome(link, "read", number, Signature(link.key, str(number))), page)
-        if number % 200 == 0:
-            await writer.wait_until_stored()
-    summary = CrawlSummary(size, ended=True)
-    await writer.wait_until_stored(
-        lambda job: job.with_working(replace(job.working, summary=summary)).ended("done", 86_400)
-    )
-    return job.id, writer.size
+async def _store_job(store: JobStore, size: int) -> JobState:
+    """Or finds the one that an earlier run kept."""
+    repository = JobRepository(store, 86_400)
+    if not await store.load(JOB_ID):
+        job = JobState(
+            JOB_ID, "batch", "", size, int(time.time()), Snapshot(), name="large", owner="benchmark"
+        )
+        await repository.create(job, JobSpec(CrawlSpec.batch([], ReadRequest(""), 1)))
+        writer = JobWriter(repository, job, lease_s=60)
+        usual = [unpack_page(_packed(number)).page for number in range(DISTINCT)]
+        for number in range(size):
+            link = CrawlLink(f"#{number}", f"http://site.example/{number}")
+            page = pack_page(CrawledPage(replace(usual[number % DISTINCT], url=link.url)))
+            page = _packed(number, NEEDLE) if number == size * 2 // 3 else page
+            writer.add(crawl.Outcome(link, "read", number, Signature(link.key, str(number))), page)
+            if number % 200 == 0:
+                await writer.wait_until_stored()
+        summary = CrawlSummary(size, ended=True)
+        await writer.wait_until_stored(
+            lambda job: job.with_working(replace(job.working, summary=summary)).ended("done", 86_400)
+        )
+    return await repository.get(JOB_ID)
 
 
-async def large(scale: float) -> Outcome:
+async def large(scale: float, kept: Path | None = None) -> Outcome:
+    """The job is in Redis, or else in the folder `kept`, where a later run finds it already indexed."""
     size = round(PAGES * scale)
-    usual = [_packed(number) for number in range(DISTINCT)]
+    if kept:
+        return await _measure(await _store_job(SqliteJobStore(kept), size), kept)
     async with serve_redis() as redis:
         async with aclosing(RedisConnection(redis.url)) as connection:
-            job_id, stored_bytes = await _store_job(
-                JobRepository(RedisJobStore(connection), 86_400), size, usual
-            )
+            job = await _store_job(RedisJobStore(connection), size)
+        figures, checks = await _measure(job, Path(fresh_folder()), redis_url=redis.url)
+        return figures | {"redis_mb": round((await redis.client.info("memory"))["used_memory"] / 1e6)}, checks
 
-        async with serve_replica(redis_url=redis.url, data_dir=(data_dir := fresh_folder())) as replica:
 
-            async def timed(**arguments: object) -> tuple[float, list[dict[str, object]]]:
-                seconds = []
-                for _ in range(3):
-                    began = time.monotonic()
-                    reply = await replica.call("crawl_job", job_id=job_id, **arguments)
-                    seconds.append(time.monotonic() - began)
-                return round(statistics.median(seconds), 2), reply["results"]
+async def _measure(job: JobState, data_dir: Path, **settings: str) -> Outcome:
+    size = job.snapshot.summary.recorded
+    async with serve_replica(data_dir=data_dir, **settings) as replica:
+        tree, before_mb = Tree(replica.process.pid), memory_mb(replica.process.pid)
 
-            list_s, _ = await timed(cursor=size - 100)
-            before_mb = memory_mb(replica.process.pid)
-            with (tree := Tree(replica.process.pid)).watched():
-                began, notes = time.monotonic(), []
-                while not notes or "index" in notes[-1]:
-                    await asyncio.sleep(10 * scale * bool(notes))
-                    notes.append(
-                        (await replica.call("crawl_job", job_id=job_id, query=QUERY)).get("note", "")
-                    )
-                index_s, cpu_s = time.monotonic() - began, tree.cpu_s()
-                query_s, found = await timed(query=QUERY)
-                cpu_s = (tree.cpu_s() - cpu_s) / 3
-                common_s, _ = await timed(query="word1 word30 word200 word900 word4000")
-                narrowed_s, _ = await timed(query=QUERY, exclude=["/1*"])
-                began, lines = time.monotonic(), 0
-                async with aiohttp.request("GET", f"{replica.origin}/jobs/{job_id}/pages.jsonl") as reply:
-                    async for chunk in reply.content.iter_any():
-                        lines += chunk.count(b"\n")
-                export_s = time.monotonic() - began
-        figures = {
-            "pages": size,
-            "chars_a_page": len(unpack_page(usual[0]).page.document.markdown),
-            "counted_mb": round(stored_bytes / 1e6),
-            "redis_mb": round((await redis.client.info("memory"))["used_memory"] / 1e6),
-            "list_s": list_s,
-            "index_s": round(index_s),
-            "index_mb": round(sum(path.stat().st_size for path in Path(data_dir, "index").iterdir()) / 1e6),  # noqa: ASYNC240
-            "query_s": query_s,
-            "common_words_s": common_s,
-            "with_exclude_s": narrowed_s,
-            "query_replica_cpu_s": round(cpu_s, 2),
-            "export_s": round(export_s, 1),
-            "replica_mb_before": before_mb,
-            "replica_mb_peak": round(tree.peak_mb),
-        }
-    return figures, {
-        "the query found the one page that answers it": NEEDLE in str(found[0]["markdown"]),
+        async def timed(calls: list[dict[str, Any]]) -> tuple[dict[str, float], dict[str, Any]]:
+            seconds, cpu_s = [], tree.cpu_s()
+            for arguments in calls:
+                began = time.monotonic()
+                reply = await replica.call("crawl_job", job_id=job.id, **arguments)
+                seconds.append(round(time.monotonic() - began, 2))
+            cpu_s = round((tree.cpu_s() - cpu_s) / len(calls), 2)
+            return {"median_s": statistics.median(seconds), "slowest_s": max(seconds), "cpu_s": cpu_s}, reply
+
+        figures: dict[str, Any] = {"pages": size, "list": (await timed([{"cursor": size - 100}] * 3))[0]}
+        with tree.watched():
+            began = time.monotonic()
+            figures["first_question"], reply = await timed([{"query": QUERY}])
+            while "index" in reply.get("note", ""):
+                print(reply["note"], file=sys.stderr)
+                await asyncio.sleep(30 * size / PAGES)
+                _, reply = await timed([{"query": QUERY}])
+            figures["index_s"], figures["index_cpu_s"] = round(time.monotonic() - began), round(tree.cpu_s())
+        # Each question is new, so that no cache has seen it.
+        for name, query, options in _QUESTIONS:
+            figures[name], _ = await timed([{"query": f"{query} word{n}", **options} for n in range(3, 8)])
+        began, lines = time.monotonic(), 0
+        async with aiohttp.request("GET", f"{replica.origin}/jobs/{job.id}/pages.jsonl") as export:
+            async for chunk in export.content.iter_any():
+                lines += chunk.count(b"\n")
+        figures["export_s"] = round(time.monotonic() - began, 1)
+        tree.weigh()
+    return figures | {
+        "pages_mb": round(job.snapshot.size / 1e6),
+        "index_mb": round(sum(path.stat().st_size for path in data_dir.glob("index/*/*")) / 1e6),  # noqa: ASYNC240
+        "replica_mb_before": before_mb,
+        "replica_mb_peak": round(tree.peak_mb),
+    }, {
+        "the query found the one page that answers it": NEEDLE in reply["results"][0]["markdown"],
+        "every page was searched by words and by meaning": "note" not in reply,
         "the export has every page": lines == size,
     }

@@ -1,6 +1,7 @@
 """Questions to jobs and saved sites, and the index that answers them."""
 
 import asyncio
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -14,9 +15,11 @@ from hypothesis import strategies as st
 from crawl_mcp.answer.embedder import Embedder, cosines
 from crawl_mcp.index import indexer, knowledge, vectors
 from crawl_mcp.index.page_text import PassageMeaning
+from crawl_mcp.index.tables import Signs
 from crawl_mcp.index.terms import indexed_terms, query_terms
+from tests.index import crashing
 from tests.support.jobs import finish
-from tests.support.redis import serve_redis
+from tests.support.redis import serve_redis, serve_replica
 from tests.support.server import fresh_folder, serve, until
 from tests.support.site import article
 
@@ -52,7 +55,7 @@ async def best(server, query, **arguments):
 
 
 def index_files(folder):
-    return list(Path(folder, "index").glob("*.sqlite"))
+    return list(Path(folder, "index").glob("*/*.sqlite"))
 
 
 async def test_meaning_filters_and_all_saved_sites(site):
@@ -78,7 +81,7 @@ async def test_a_plain_job_is_indexed_only_when_asked_and_its_index_goes_with_it
         assert DOG in await best(server, DOG_QUERY, job_id=job_id)
         assert index_files(folder)
         await server.call("crawl_job", job_id=job_id, delete=True)
-        assert not list(Path(folder, "index").iterdir())  # noqa: ASYNC240
+        assert not list(Path(folder, "index").glob("*/*"))  # noqa: ASYNC240
 
 
 async def test_a_lost_index_is_rebuilt_and_a_refresh_embeds_only_new_text(site, embedded):
@@ -118,10 +121,10 @@ async def test_a_replica_with_no_writable_folder_answers_without_embedding_again
 async def test_it_answers_while_indexing_goes_on_and_finds_pages_that_were_read_again(site, monkeypatch):
     go_on, added, add_pages = asyncio.Event(), [], indexer.Indexer._add_pages
 
-    async def held_after_the_first(self, numbers, written):
+    async def held_after_the_first(self, pages):
         await (go_on.wait() if added else asyncio.sleep(0))
-        await add_pages(self, numbers, written)
-        added.append(numbers)
+        await add_pages(self, pages)
+        added.append(pages)
 
     monkeypatch.setattr(indexer.Indexer, "_add_pages", held_after_the_first)
     monkeypatch.setattr(indexer, "_PAGES_AT_ONCE", 1)
@@ -152,6 +155,52 @@ async def test_it_answers_while_indexing_goes_on_and_finds_pages_that_were_read_
         assert "note" not in whole and whole["results"][0]["url"] == urls[1]
 
 
+async def test_a_page_that_crashes_the_worker_is_skipped_and_named(site, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+    monkeypatch.setattr(indexer, "terms_of_pages", crashing.exit_at_paraffin)
+    async with serve(embedding_model="off") as server:
+        job_id = await save(server, site)
+        while "being indexed" in str(answer := await server.call("crawl_job", job_id=job_id, query="puppy")):
+            pass
+    assert DOG in answer["results"][0]["markdown"]
+    assert answer["note"].startswith("1 of the pages could not be indexed")
+    assert site.url("/stores/oil") in answer["note"]
+
+
+async def test_a_process_with_another_store_leaves_the_index_alone_until_it_is_abandoned(site):
+    options = {"data_dir": (folder := fresh_folder()), "embedding_model": "off"}
+    async with serve(**options) as server:
+        await best(server, "puppy", job_id=await save(server, site))
+    (index,) = index_files(folder)
+    async with serve_redis() as redis, serve(redis_url=redis.url, **options) as other:
+        await other.call("crawl_job")
+        assert index.exists()
+        os.utime(index.parent, (0, 0))
+        await other.call("crawl_job")
+        assert not index.exists()
+
+
+async def test_an_index_counts_towards_the_room_for_jobs(site):
+    async with serve(all_jobs_mb=0.03, embedding_model="off") as server:
+        job_id = await save(server, site, name=None)
+        assert "in May" in await best(server, "paraffin", job_id=job_id)
+        assert "their indexes" in await server.refusal("crawl_site", url=site.url(), background=True)
+        await server.call("crawl_job", job_id=job_id, delete=True)
+        await save(server, site, name=None)
+
+
+async def test_two_processes_write_one_index(site):
+    urls = [site.page(f"/{n}", article(f"Store {n}", f"<p>Crate mark{n}x is dry.</p>")) for n in range(40)]
+    options = {"data_dir": (folder := fresh_folder()), "embedding_model": "off"}
+    async with serve(**options) as first, serve_replica(**options) as second:
+        job_id = (await first.call("crawl_batch", urls=urls, background=True))["job_id"]
+        await finish(first, job_id)
+        found = await asyncio.gather(*(best(each, "mark37x", job_id=job_id) for each in (first, second)))
+    assert all("mark37x" in each for each in found)
+    with closing(sqlite3.connect(*index_files(folder))) as database:
+        assert database.execute("SELECT count(*), max(id) FROM pages").fetchone() == (40, 40)
+
+
 @pytest.mark.parametrize(
     ("text", "query", "language"),
     [
@@ -176,5 +225,10 @@ def test_stored_vectors_keep_their_similarities_and_their_pages(seed, length, si
     query = made[sizes[0]]  # the first passage of the second page
     stored = [each for record in records for each in vectors.similarities(query, vectors.rows_of(record))]
     assert stored == pytest.approx(cosines(query, made), abs=0.005)
-    assert vectors.nearest_pages(query, list(enumerate(map(vectors.signs_of, records))), 1) == [1]
+    rows = [
+        (np.full(size, page, "<u4").tobytes(), b"".join(vectors.signs_of(record)))
+        for page, (size, record) in enumerate(zip(sizes, records, strict=True))
+    ]
+    assert vectors.nearest_pages(query, Signs(rows, None), 1) == [1]
+    assert vectors.nearest_pages(query, Signs(rows, {0}), 1) == [0]
     assert vectors.vectors_by_key(records[0][:-1]) == {}

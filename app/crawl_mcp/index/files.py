@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -21,7 +21,7 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 # Raise it when the tables, the terms or the passages change. Indexes of another format are built again.
-_FORMAT = 2
+_FORMAT = 3
 _SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS progress (id INTEGER PRIMARY KEY, commits INTEGER);
@@ -29,12 +29,13 @@ CREATE TABLE IF NOT EXISTS pages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, number INTEGER UNIQUE, written INTEGER,
     url TEXT, path TEXT, path_qs TEXT, chars INTEGER
 );
+CREATE TABLE IF NOT EXISTS skipped (page INTEGER PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS languages (code TEXT PRIMARY KEY);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(terms, content='', tokenize='ascii');
 CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(words, row);
 CREATE TABLE IF NOT EXISTS to_embed (page INTEGER PRIMARY KEY, passages INTEGER, summary TEXT);
 CREATE TABLE IF NOT EXISTS vectors (page INTEGER PRIMARY KEY, record BLOB);
-CREATE TABLE IF NOT EXISTS signs (page INTEGER PRIMARY KEY, bits BLOB);
+CREATE TABLE IF NOT EXISTS signs (id INTEGER PRIMARY KEY, pages BLOB, bits BLOB);
 CREATE TABLE IF NOT EXISTS earlier_vectors (url TEXT PRIMARY KEY, record BLOB);
 COMMIT;
 """
@@ -107,13 +108,6 @@ class IndexFile:
                 self._memory.executescript(_SCHEMA)
             else:
                 log.warning("index_rebuilt", cause=str(error))
-
-
-def delete_files_of_other_jobs(folder: Path, job_ids: Container[str]) -> None:
-    with suppress(OSError):
-        for path in folder.glob("*-*.sqlite*"):
-            if path.name.partition("-")[0] not in job_ids:
-                path.unlink(missing_ok=True)
 
 
 def _copy_vectors(earlier: Path, database: sqlite3.Connection) -> None:

@@ -7,18 +7,19 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from sqlite3 import Connection
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import structlog
 
 from crawl_mcp.answer.embedder import Embedder
-from crawl_mcp.errors import CrawlError
+from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.fair_semaphore import start_new_caller
 from crawl_mcp.index import tables
 from crawl_mcp.index.files import IndexFile, IndexLostError
-from crawl_mcp.index.page_text import PassageMeaning, meanings_of_pages, terms_of_pages
+from crawl_mcp.index.page_text import PassageMeaning, meanings_of_pages, skipped_page, terms_of_pages
 from crawl_mcp.jobs.repository import JobRepository
 from crawl_mcp.jobs.state import JobState
+from crawl_mcp.urls import without_credentials
 from crawl_mcp.workers.pool import WorkerPool
 
 log = structlog.get_logger()
@@ -31,6 +32,14 @@ _PASSAGES_AT_ONCE = 200
 # While all vectors are only copied, as from another replica, a step can take many more.
 _COPIED_AT_ONCE = 3000
 _TRIES = 3
+# Vectors can be made again, so their copies beside the pages leave the rest of the room for jobs to pages.
+_MOST_USED_FOR_COPIES = 0.75
+
+
+class _StoredPage(NamedTuple):
+    number: int
+    written: int  # the commit that last stored it
+    url: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +47,7 @@ class IndexContext:
     repository: JobRepository
     workers: WorkerPool
     embedder: Embedder
-    has_room: Callable[[int], bool]  # for this many more bytes beside the pages
+    used_share: Callable[[], float]  # of the room for all jobs
     # Shared by all indexes, so that many saved sites do not take every thread and worker.
     word_steps: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
     vector_steps: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(1))
@@ -67,8 +76,13 @@ class Indexer:
 
     def embed(self) -> None:
         """Starts to embed the pages that have no vectors, once their words are indexed."""
-        if self._vectors_done < self.job.snapshot.commits and not _is_running(self.vectors):
+        if self._vectors_done < self.job.snapshot.commits and self.has_room and not _is_running(self.vectors):
             self.vectors = self._spawn(self._embed_pages)
+
+    @property
+    def has_room(self) -> bool:
+        """For vectors. Words are indexed in any case, or a job that filled the room could not be asked."""
+        return self.job.hidden or self._context.used_share() < 1
 
     def stop(self) -> list[asyncio.Task[None]]:
         self.file.is_deleted = True
@@ -87,32 +101,51 @@ class Indexer:
                 if start >= self.job.snapshot.commits:
                     self._words_done = start
                     return
-                end, numbers = start, set[int]()
+                end, pages = start, dict[int, _StoredPage]()
                 async for outcomes in self._context.repository.outcomes(job.id, job.snapshot, start):
                     end += 1
-                    numbers.update(each.number for each in outcomes if each.number is not None)
-                    if len(numbers) >= _PAGES_AT_ONCE:
+                    for each in outcomes:
+                        if each.number is not None:
+                            pages[each.number] = _StoredPage(each.number, end, each.link.url)
+                    if len(pages) >= _PAGES_AT_ONCE:
                         break
-                await self._add_pages(sorted(numbers), end)
+                await self._add_pages(sorted(pages.values()))
                 await self._write(partial(tables.mark_indexed, start=start, end=end))
 
-    async def _add_pages(self, numbers: Sequence[int], written: int) -> None:
+    async def _add_pages(self, pages: Sequence[_StoredPage]) -> None:
         context, job = self._context, self.job
-        while numbers:
-            stored = await context.repository.some_entries(
-                job.id, job.snapshot.pages_log, numbers[:_PAGES_AT_ONCE]
-            )
-            pages = dict(zip(numbers, await context.workers.run_heavy(terms_of_pages, stored), strict=False))
-            await self._write(
-                partial(
-                    tables.add_pages, pages=pages, written=written, can_embed=context.embedder.understands
+        while pages:
+            numbers = [page.number for page in pages[:_PAGES_AT_ONCE]]
+            stored = await context.repository.some_entries(job.id, job.snapshot.pages_log, numbers)
+            new = [
+                tables.NewPage(
+                    page.number, page.written, terms or skipped_page(without_credentials(page.url))
                 )
-            )
-            numbers = numbers[len(stored) :]
+                for page, terms in zip(pages, await self._split(terms_of_pages, stored), strict=False)
+            ]
+            await self._write(partial(tables.add_pages, pages=new, can_embed=context.embedder.understands))
+            pages = pages[len(stored) :]
+
+    async def _split(
+        self, work: Callable[[Sequence[bytes]], list[T]], stored: Sequence[bytes]
+    ) -> Sequence[T | None]:
+        """Calls `work` in a worker. A page that makes it fail gets None, and costs no other page its result."""
+        workers = self._context.workers
+        try:
+            return await workers.run_heavy(work, stored)
+        except (CrawlError, RuntimeError) as error:
+            if isinstance(error, CrawlError) and error.code is ErrorCode.BUSY:
+                raise
+        if len(stored) > 1:
+            return [(await self._split(work, [page]))[0] for page in stored]
+        # This raises if no worker can run at all, which is not the page's fault.
+        await workers.run_heavy(work, [])
+        log.warning("page_not_indexed", cause="splitting it into passages failed")
+        return [None]
 
     async def _embed_pages(self) -> None:
         passages = _PASSAGES_AT_ONCE
-        while True:
+        while self.has_room:
             if self.words:
                 await asyncio.wait([self.words])
             async with self._context.vector_steps:
@@ -132,15 +165,15 @@ class Indexer:
         repository, job = self._context.repository, self.job
         numbers = [page.number for page in pages]
         stored = [entry async for entry in repository.entries(job.id, job.snapshot.pages_log, numbers)]
-        meanings = await self._context.workers.run_heavy(meanings_of_pages, stored)
+        meanings = await self._split(meanings_of_pages, stored)
         records, new = [], dict[int, bytes]()
         for page, shared, passages in zip(pages, await self._shared_records(numbers), meanings, strict=True):
             known = vectors.vectors_by_key(page.earlier) | vectors.vectors_by_key(shared)
-            if (record := await self._record_of(passages, known)) is None:
+            if (record := await self._record_of(passages or (), known)) is None:
                 return False
             records.append((page, record, vectors.signs_of(record)))
             new |= {page.number: record} if record != shared else {}
-        if new and self._context.has_room(sum(map(len, new.values()))):
+        if new and self._context.used_share() < _MOST_USED_FOR_COPIES:
             await repository.add_vectors(job.id, job.snapshot, new)
         await self._write(partial(tables.add_vectors, records=records))
         return True

@@ -13,7 +13,8 @@ from crawl_mcp.crawl.source import CrawledPage
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.index import tables
-from crawl_mcp.index.files import IndexFile, IndexLostError, delete_files_of_other_jobs
+from crawl_mcp.index.files import IndexFile, IndexLostError
+from crawl_mcp.index.folders import index_folder, sweep
 from crawl_mcp.index.indexer import IndexContext, Indexer
 from crawl_mcp.index.matching import MOST_SUMMARIES, Lookup, PageMatch, best_pages, matching_pages
 from crawl_mcp.jobs.results import JobResults
@@ -29,9 +30,8 @@ _FEW_PAGES = 1000
 # They wait for vectors only if so few are missing that those take about a second.
 _FEW_PASSAGES = 200
 _VECTORS_WAIT_S = 5
-# Vectors can be made again, so they leave this share of the room for jobs to pages.
-_KEPT_FOR_PAGES = 0.25
 _TRIES = 3
+_NO_ROOM = "jobs fill the server's limit. Free one with crawl_job and delete=true"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +48,12 @@ class Knowledge:
         self, settings: Settings, jobs: Jobs, workers: WorkerPool, embedder: Embedder, serving: bool = True
     ) -> None:
         """A process that is not `serving` indexes only what it is asked about."""
-        self._settings = settings
-        self._folder = settings.data_dir.expanduser().absolute() / "index"
-        self._context = IndexContext(jobs.repository, workers, embedder, self._has_room)
+        self._jobs = jobs
+        self._folder = index_folder(settings)
+        self._context = IndexContext(jobs.repository, workers, embedder, jobs.used_share)
         self._serving = serving
         self._indexers: dict[str, Indexer] = {}
         self._asked: set[str] = set()
-        self._sizes: dict[str, int] = {}
         self._stopping: set[asyncio.Task[None]] = set()
         jobs.watch(self._follow)
 
@@ -77,15 +76,14 @@ class Knowledge:
         matches = [match for found, _ in searched for match in found]
         await self._compare_summaries(query, matches)
         chosen = best_pages(matches)
-        by_id = {job.id: job for job in jobs}
+        by_id, progress = {job.id: job for job in jobs}, [each for _, each in searched]
         return Found(
             list(await asyncio.gather(*(self._page(by_id[match.job_id], match) for match in chosen))),
             [match.known for match in chosen],
             [by_id[match.job_id] for match in chosen],
-            sum(each.pages for _, each in searched) - sum(job.snapshot.summary.failed for job in jobs),
-            self._note(
-                sum(job.snapshot.summary.recorded for job in jobs), [each for _, each in searched], query
-            ),
+            sum(each.pages - each.skipped for each in progress)
+            - sum(job.snapshot.summary.failed for job in jobs),
+            f"{self._unfinished_note(jobs, progress, query)} {_skipped_note(progress)}".strip(),
         )
 
     def embed_soon(self, job: JobState) -> None:
@@ -158,7 +156,10 @@ class Knowledge:
         crawled = await JobResults(self._context.repository, job).page(match.number)
         return CrawledPage(crawled.page, {"page": match.number})
 
-    def _note(self, total: int, progress: Sequence[tables.Progress], query: str) -> str:
+    def _unfinished_note(
+        self, jobs: Sequence[JobState], progress: Sequence[tables.Progress], query: str
+    ) -> str:
+        total = sum(job.snapshot.summary.recorded for job in jobs)
         indexed, waiting = sum(each.pages for each in progress), sum(each.pages_to_embed for each in progress)
         if indexed < total:
             return (
@@ -166,7 +167,9 @@ class Knowledge:
             )
         embedder = self._context.embedder
         if waiting and not embedder.problem and embedder.understands(detect_language(query)):
-            return f"{waiting:,} of {total:,} pages were searched by words only: indexing by meaning goes on."
+            has_room = all(self._indexers[job.id].has_room for job in jobs if job.id in self._indexers)
+            cause = "indexing by meaning goes on" if has_room else _NO_ROOM
+            return f"{waiting:,} of {total:,} pages were searched by words only: {cause}."
         return ""
 
     def _indexer(self, job: JobState) -> Indexer:
@@ -181,11 +184,11 @@ class Knowledge:
 
     def _follow(self, jobs: Sequence[JobState]) -> None:
         """Indexes saved sites and the jobs that have been asked, and deletes the index of a job that is gone."""
-        self._sizes = {job.id: job.size for job in jobs}
-        for job_id in self._indexers.keys() - self._sizes.keys():
+        ids = {job.id for job in jobs}
+        for job_id in self._indexers.keys() - ids:
             self._forget(job_id)
-        self._asked &= self._sizes.keys()
-        delete_files_of_other_jobs(self._folder, self._sizes)
+        self._asked &= ids
+        self._jobs.count_indexes(sweep(self._folder, ids))
         for job in jobs if self._serving else ():
             # Embedding would slow down a crawl that nobody is asking yet.
             if job.id in self._asked or (job.name and job.status != "running"):
@@ -198,10 +201,12 @@ class Knowledge:
             self._stopping.add(task)
             task.add_done_callback(self._stopping.discard)
 
-    def _has_room(self, more_bytes: int) -> bool:
-        return (
-            sum(self._sizes.values()) + more_bytes <= (1 - _KEPT_FOR_PAGES) * self._settings.all_jobs_mb * 1e6
-        )
+
+def _skipped_note(progress: Sequence[tables.Progress]) -> str:
+    if not (url := next((each.skipped_url for each in progress if each.skipped), None)):
+        return ""
+    count = sum(each.skipped for each in progress)
+    return f"{count:,} of the pages could not be indexed and were not searched, such as {url[:200]}."
 
 
 async def _wait(task: asyncio.Task[None] | None, seconds: float, deadline: Deadline) -> None:

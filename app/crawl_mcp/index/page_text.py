@@ -28,6 +28,7 @@ class PageTerms:
     chars: int = 0
     summary: str = ""
     passages: list[PassageTerms] = field(default_factory=list)
+    is_skipped: bool = False  # splitting it failed
 
 
 class PassageMeaning(NamedTuple):
@@ -40,8 +41,7 @@ class PassageMeaning(NamedTuple):
 def terms_of_pages(stored: Sequence[bytes]) -> list[PageTerms]:
     pages = []
     for page in (unpack_page(each).page for each in stored):
-        url = page_url(page.final_url or page.url)
-        paths = (url.path, url.path_qs) if url else ("", "")
+        paths = _paths(page.final_url or page.url)
         if page.document:
             split = split_page(page)
             pages.append(
@@ -59,9 +59,18 @@ def terms_of_pages(stored: Sequence[bytes]) -> list[PageTerms]:
     return pages
 
 
+def skipped_page(url: str) -> PageTerms:
+    return PageTerms(url, _paths(url), is_skipped=True)
+
+
 def meanings_of_pages(stored: Sequence[bytes]) -> list[list[PassageMeaning]]:
     pages = (unpack_page(each).page for each in stored)
     return [[*_meanings(split_page(page))] if page.document else [] for page in pages]
+
+
+def _paths(address: str) -> tuple[str, str]:
+    url = page_url(address)
+    return (url.path, url.path_qs) if url else ("", "")
 
 
 def _terms(page: SplitPage) -> Iterator[PassageTerms]:

@@ -2,7 +2,8 @@
 
 import json
 import random
-from collections.abc import Callable, Mapping, Sequence
+import struct
+from collections.abc import Callable, Iterable, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ _MOST_PASSAGES = 2 ** (_PAGE_SHIFT - 1)
 # Scoring this many passages takes about a quarter of a second. Words that would bring in more are left out.
 _MOST_SCORED = 120_000
 _LINKS_WEIGHT = 0.3
+# A query reads all signs, which is much faster from a few long rows than from one for each page.
+_SIGNS_ROW_BYTES = 200_000
 
 
 class Progress(NamedTuple):
@@ -22,6 +25,19 @@ class Progress(NamedTuple):
     pages: int
     pages_to_embed: int
     passages_to_embed: int
+    skipped: int  # pages that could not be split
+    skipped_url: str | None  # one of them
+
+
+class NewPage(NamedTuple):
+    number: int
+    written: int  # the commit that last stored it
+    terms: PageTerms
+
+
+class Signs(NamedTuple):
+    rows: Iterable[tuple[bytes, bytes]]  # for many passages each: their pages' ids, and their signs
+    pages: set[int] | None  # those to search, if not all
 
 
 class PageToEmbed(NamedTuple):
@@ -49,6 +65,7 @@ def progress(database: Connection) -> Progress:
         indexed_commits(database),
         *database.execute("SELECT count(*) FROM pages").fetchone(),
         *database.execute("SELECT count(*), coalesce(sum(passages), 0) FROM to_embed").fetchone(),
+        *database.execute("SELECT count(*), min(url) FROM skipped CROSS JOIN pages ON id = page").fetchone(),
     )
 
 
@@ -62,20 +79,18 @@ def mark_indexed(database: Connection, start: int, end: int) -> None:
         database.execute("REPLACE INTO progress VALUES (0, ?)", (end,))
 
 
-def add_pages(
-    database: Connection, pages: Mapping[int, PageTerms], written: int, can_embed: Callable[[str], bool]
-) -> None:
-    """`pages` are by number, as they were after this many commits. Another process may have added them."""
-    for number, page in pages.items():
+def add_pages(database: Connection, pages: Sequence[NewPage], can_embed: Callable[[str], bool]) -> None:
+    """Another process may have added them."""
+    for number, written, page in pages:
         if known := database.execute("SELECT id, written FROM pages WHERE number = ?", (number,)).fetchone():
             if known[1] >= written:
                 continue
-            # Words cannot be deleted from a table that keeps no text. Those of an unknown page are passed over.
+            # Its words and signs cannot be deleted. Those of an unknown page are passed over.
             for table, column in (
                 ("pages", "id"),
                 ("to_embed", "page"),
                 ("vectors", "page"),
-                ("signs", "page"),
+                ("skipped", "page"),
             ):
                 database.execute(f"DELETE FROM {table} WHERE {column} = ?", known[:1])
         row = (number, written, page.url, *page.paths, page.chars)
@@ -87,6 +102,8 @@ def add_pages(
                 for position, passage in enumerate(page.passages[:_MOST_PASSAGES])
             ],
         )
+        if page.is_skipped:
+            database.execute("INSERT INTO skipped VALUES (?)", (page_id,))
         if page.passages:
             database.execute("INSERT OR IGNORE INTO languages VALUES (?)", (page.language,))
         if (prose := sum(not each.is_links for each in page.passages)) and can_embed(page.language):
@@ -111,16 +128,22 @@ def next_to_embed(database: Connection, passages: int) -> list[PageToEmbed]:
     return pages
 
 
-def add_vectors(database: Connection, records: Sequence[tuple[PageToEmbed, bytes, bytes]]) -> None:
-    """Each page comes with its record and its signs. One that has been rewritten meanwhile is left out."""
+def add_vectors(database: Connection, records: Sequence[tuple[PageToEmbed, bytes, Sequence[bytes]]]) -> None:
+    """Each page comes with its record and its passages' signs. One that has been rewritten meanwhile is left out."""
+    last = database.execute("SELECT * FROM signs ORDER BY id DESC LIMIT 1").fetchone()
+    row_id, *row = last if last and len(last[2]) < _SIGNS_ROW_BYTES else (None, b"", b"")
+    ids, bits = map(bytearray, row)
     for page, record, signs in records:
         waiting = "DELETE FROM to_embed WHERE page = ?1 AND page = (SELECT id FROM pages WHERE number = ?2)"
         if database.execute(waiting, (page.id, page.number)).rowcount and signs:
             database.execute("REPLACE INTO vectors VALUES (?, ?)", (page.id, record))
-            database.execute("REPLACE INTO signs VALUES (?, ?)", (page.id, signs))
+            ids += struct.pack("<I", page.id) * len(signs)
+            bits += b"".join(signs)
             database.execute(
                 "DELETE FROM earlier_vectors WHERE url = (SELECT url FROM pages WHERE id = ?)", (page.id,)
             )
+    if ids:
+        database.execute("REPLACE INTO signs VALUES (?, ?, ?)", (row_id, ids, bits))
 
 
 def languages(database: Connection) -> list[str]:
@@ -164,9 +187,8 @@ def word_hits(database: Connection, terms: Sequence[str], pages: set[int] | None
     return [WordHit(row >> _PAGE_SHIFT, (row >> 1) % _MOST_PASSAGES, score) for row, score in rows]
 
 
-def all_signs(database: Connection, pages: set[int] | None) -> list[tuple[int, bytes]]:
-    rows = database.execute("SELECT page, bits FROM signs").fetchall()
-    return rows if pages is None else [row for row in rows if row[0] in pages]
+def all_signs(database: Connection, pages: set[int] | None) -> Signs:
+    return Signs(database.execute("SELECT pages, bits FROM signs"), pages)
 
 
 def few_pages_to_embed(database: Connection, most: int) -> list[int]:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from crawl_mcp.answer.embedder import Vector
 from crawl_mcp.answer.sentence_model import VECTOR_TYPE
 from crawl_mcp.index.page_text import PassageMeaning
+from crawl_mcp.index.tables import Signs
 
 _HEADER_BYTES = 2
-_COMPARED_AT_ONCE = 100_000
 
 
 def text_key(model: str, text: str) -> int:
@@ -52,26 +52,26 @@ def vectors_by_key(record: bytes) -> dict[int, bytes]:
     return {int(row["key"]): row["vector"].tobytes() for row in rows_of(record)}
 
 
-def signs_of(record: bytes) -> bytes:
+def signs_of(record: bytes) -> list[bytes]:
     """One bit for each dimension: small enough to compare a query with every passage of a large site."""
-    return _signs(rows_of(record)["vector"]).tobytes()
+    return [row.tobytes() for row in _signs(rows_of(record)["vector"])]
 
 
-def nearest_pages(query: Vector, signs: Sequence[tuple[int, bytes]], passages: int) -> list[int]:
+def nearest_pages(query: Vector, signs: Signs, passages: int) -> list[int]:
     """The pages of the passages whose signs differ least from the query's, nearest first."""
-    wanted = _signs(np.frombuffer(query, VECTOR_TYPE)[None])
-    matrix = np.frombuffer(b"".join(bits for _, bits in signs), np.uint64).reshape(-1, wanted.size)
-    if not len(matrix):
+    wanted = _signs(np.frombuffer(query, VECTOR_TYPE)[None])[0]
+    ids, differences = [], []
+    for row_ids, bits in signs.rows:
+        ids.append(np.frombuffer(row_ids, "<u4"))
+        columns = np.frombuffer(bits, np.uint64).reshape(-1, wanted.size).T
+        differences.append(np.bitwise_count(columns.copy() ^ wanted[:, None]).sum(axis=0, dtype=np.uint16))
+    if not ids:
         return []
-    distances = np.concatenate(
-        [
-            np.bitwise_count(matrix[start : start + _COMPARED_AT_ONCE] ^ wanted).sum(axis=1, dtype=np.uint16)
-            for start in range(0, len(matrix), _COMPARED_AT_ONCE)
-        ]
-    )
-    ends = np.cumsum([len(bits) for _, bits in signs]) // wanted.nbytes
-    places = np.searchsorted(ends, np.argsort(distances, kind="stable")[:passages], side="right")
-    return list(dict.fromkeys(signs[place][0] for place in places))
+    pages, distances = np.concatenate(ids), np.concatenate(differences)
+    if signs.pages is not None:
+        is_searched = np.isin(pages, np.fromiter(signs.pages, np.uint32))
+        pages, distances = pages[is_searched], distances[is_searched]
+    return list(dict.fromkeys(pages[np.argsort(distances, kind="stable")[:passages]].tolist()))
 
 
 def similarities(query: Vector, rows: NDArray[Any]) -> list[float]:

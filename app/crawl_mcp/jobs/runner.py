@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import secrets
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -33,11 +33,12 @@ class JobRunner:
         self._repository = repository
         self._settings = crawler.settings
         self._peers = peers
-        self._context = RunContext(repository, crawler, peers, self._share, self._total_size)
+        self._context = RunContext(repository, crawler, peers, self._share, self.total_size)
         self._runs: dict[str, tuple[JobRun, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._known: dict[str, JobState] = {}  # as of the last listing
-        self._other_sizes = 0
+        self._other_sizes = 0  # of the jobs that do not run here, and of all jobs' indexes
+        self.index_sizes: Mapping[str, int] = {}  # by job
         self._running_elsewhere = 0
         self.watchers: list[Callable[[list[JobState]], None]] = []
 
@@ -56,9 +57,9 @@ class JobRunner:
                     await self._repository.delete(job.id, lambda latest: latest.has_expired)
         jobs = [job for job in jobs if not job.has_expired]
         self._known = {job.id: job for job in jobs if not job.hidden}
-        self._count_others()
         for watcher in self.watchers:
             watcher(jobs)
+        self._count_others()
         return list(self._known.values())
 
     async def claim(self, job_id: str) -> None:
@@ -133,10 +134,12 @@ class JobRunner:
 
     def _count_others(self) -> None:
         others = [job for job in self._known.values() if job.id not in self._runs]
-        self._other_sizes = sum(job.size for job in others)
+        indexes = sum(self.index_sizes.get(job_id, 0) for job_id in self._known)
+        self._other_sizes = sum(job.size for job in others) + indexes
         self._running_elsewhere = sum(job.status == "running" for job in others)
 
-    def _total_size(self) -> int:
+    def total_size(self) -> int:
+        """Of callers' jobs and their indexes, in bytes."""
         runs = [run for run, _ in self._runs.values()]
         return self._other_sizes + sum(run.job.size - run.job.working.size + run.writer.size for run in runs)
 

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -131,6 +131,18 @@ class Jobs:
         """Tells the watcher of all jobs: every few seconds in a server, and at once when one is deleted here."""
         self._runner.watchers.append(watcher)
 
+    def count_indexes(self, sizes: Mapping[str, int]) -> None:
+        """Counts these bytes, by job, towards the room for jobs."""
+        self._runner.index_sizes = sizes
+
+    def size_of(self, job: JobState) -> int:
+        """With its index."""
+        return job.size + self._runner.index_sizes.get(job.id, 0)
+
+    def used_share(self) -> float:
+        """Of the room for all jobs."""
+        return self._runner.total_size() / (self._settings.all_jobs_mb * 1e6)
+
     async def refresh(self, job: JobState, identity: Identity) -> None:
         """Crawls again into a new snapshot. Does nothing if a refresh is under way."""
         if not job.refresh:
@@ -186,8 +198,8 @@ class Jobs:
             cause = f"{MAX_RUNNING} jobs are running"
         elif is_new and len(jobs) >= MAX_KEPT:
             cause = f"{MAX_KEPT:,} jobs are kept"
-        elif sum(job.size for job in jobs) >= 0.99e6 * self._settings.all_jobs_mb:
-            cause = f"Jobs hold {self._settings.all_jobs_mb:g} MB"
+        elif sum(map(self.size_of, jobs)) >= 0.99e6 * self._settings.all_jobs_mb:
+            cause = f"Jobs and their indexes hold {self._settings.all_jobs_mb:g} MB"
         else:
             return
         raise CrawlError(

@@ -163,6 +163,7 @@ async def test_a_map_with_no_sitemap_follows_links_and_says_when_it_stopped(serv
     root = grow_tree(site, 120)
     whole = await server.call("map_site", url=root, limit=5000)
     assert whole["count"] == 120 and "note" not in whole
+    assert len(site.paths) == len(set(site.paths))
     site.requests.clear()
     part = await server.call("map_site", url=root, limit=10)
     assert part["count"] == 10 and "more pages" in part["note"] and len(site.requests) < 30

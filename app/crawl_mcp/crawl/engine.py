@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
 
@@ -54,7 +54,7 @@ class CrawlLimits:
     per_host: int
     retries: RetryPolicy
     # The most pages to read at once, which for a job changes as others start and end.
-    share: Callable[[], float] = field(default=lambda: math.inf)
+    share: Callable[[], float]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,13 @@
 """The use cases that finish within one call: read a page, read a batch, crawl a site."""
 
 import asyncio
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.crawl.engine import CrawlLimits, Engine, Sink
+from crawl_mcp.crawl.links import CrawlLink
 from crawl_mcp.crawl.outages import CALL_RETRIES, RetryPolicy
 from crawl_mcp.crawl.page import PageReader
 from crawl_mcp.crawl.sinks import ListSink, Progress, no_progress
@@ -38,6 +40,12 @@ class SiteCrawl:
     site: Site | None
 
 
+class _BatchSource(PageSource):
+    async def inspect(self, link: CrawlLink, page: Page, site: Site | None) -> tuple[None, list[CrawlLink]]:
+        """A call returns every page of a batch as it is, so nothing compares their signatures."""
+        return None, []
+
+
 @dataclass(frozen=True)
 class Crawler:
     settings: Settings
@@ -63,7 +71,8 @@ class Crawler:
         keys = seed_keys(spec)
         sink = ListSink(len(set(keys)), progress)
         reading = deadline.sooner_by(deadline.seconds * _LLM_SHARE) if llm and self.llm.enabled else deadline
-        await self.run(CrawlState(spec), sink, reading)
+        source = _BatchSource(spec, self.sites, self.workers, self.embedder)
+        await self.engine(CrawlState(spec), source, sink, reading).run()
         return await self._with_llm([sink.pages[key] for key in keys], llm, deadline)
 
     async def crawl_site(
@@ -74,16 +83,23 @@ class Crawler:
         return SiteCrawl(list(sink.pages.values()), summary, state.site)
 
     async def run(
+        self, state: CrawlState, sink: Sink, deadline: Deadline, retries: RetryPolicy = CALL_RETRIES
+    ) -> CrawlSummary:
+        source = PageSource(state.spec, self.sites, self.workers, self.embedder)
+        limit = await self.engine(state, source, sink, deadline, retries).run()
+        return state.summary().end(limit)
+
+    def engine(
         self,
         state: CrawlState,
+        source: PageSource,
         sink: Sink,
         deadline: Deadline,
         retries: RetryPolicy = CALL_RETRIES,
-    ) -> CrawlSummary:
-        limits = CrawlLimits(deadline, self.settings.deadline_s, self.settings.per_host_limit, retries)
-        source = PageSource(state.spec, self.sites, self.workers, self.embedder)
-        limit = await Engine(state, source, sink, limits).run()
-        return state.summary().end(limit)
+        share: Callable[[], float] = lambda: math.inf,
+    ) -> Engine:
+        limits = CrawlLimits(deadline, self.settings.deadline_s, self.settings.per_host_limit, retries, share)
+        return Engine(state, source, sink, limits)
 
     async def _with_llm(
         self, pages: Sequence[Page], step: LlmStep | None, deadline: Deadline

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from crawl_mcp.answer.ranker import WORDS_ONLY, Ranker
-from crawl_mcp.crawl.links import find_links, url_words
+from crawl_mcp.crawl.links import CrawlLink, find_links, url_words
 from crawl_mcp.crawl.scope import SiteScope, page_url
 from crawl_mcp.crawl.service import Crawler
 from crawl_mcp.crawl.sitemaps import Sitemaps
-from crawl_mcp.crawl.source import CrawledPage
-from crawl_mcp.crawl.spec import CrawlSpec
+from crawl_mcp.crawl.source import CrawledPage, PageSource
+from crawl_mcp.crawl.spec import CrawlSpec, Site
 from crawl_mcp.crawl.state import CrawlState, Outcome
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import ErrorCode
@@ -48,6 +48,19 @@ class SiteMap:
 
 class _EnoughLinksError(Exception):
     """Ends the crawl that collects links."""
+
+
+class _LinkSource(PageSource):
+    """Starts from an entry page that has been read already."""
+
+    def __init__(self, spec: CrawlSpec, crawler: Crawler, entry: Page) -> None:
+        super().__init__(spec, crawler.sites, crawler.workers, crawler.embedder)
+        self._entry = entry
+
+    async def read_entry(self, link: CrawlLink, deadline: Deadline) -> tuple[CrawledPage, Site | None]:
+        request = self.request_for(link.url, None)
+        page, site = await self._sites.reuse_entry(self.spec, request, self._entry, deadline)
+        return CrawledPage(page), site
 
 
 class _LinkSink:
@@ -144,7 +157,9 @@ class SiteMapper:
         )
         sink = _LinkSink(wanted)
         with suppress(_EnoughLinksError):
-            await self.crawler.run(state, sink, deadline)
+            await self.crawler.engine(
+                state, _LinkSource(state.spec, self.crawler, entry), sink, deadline
+            ).run()
         summary = state.summary()
         if sink.has_enough or (deadline.remaining_s and not summary.unread):
             return list(sink.listings.values()), []

@@ -68,6 +68,18 @@ class SiteReader:
     ) -> tuple[Page, Site | None]:
         """The entry page, and the site if that page could be read."""
         entry = await self._read_politely(request, None, deadline, previous)
+        return await self._with_site(spec, request, entry, deadline)
+
+    async def reuse_entry(
+        self, spec: CrawlSpec, request: ReadRequest, entry: Page, deadline: Deadline
+    ) -> tuple[Page, Site | None]:
+        """As `read_entry`, for a page that the caller has just read. Raises if robots.txt forbids it."""
+        await self._check(None, deadline, parse_url(entry.final_url or entry.url))
+        return await self._with_site(spec, request, entry, deadline)
+
+    async def _with_site(
+        self, spec: CrawlSpec, request: ReadRequest, entry: Page, deadline: Deadline
+    ) -> tuple[Page, Site | None]:
         if not (entry.document or entry.links) or not entry.final_url:
             return entry, None
         landing = parse_url(entry.final_url)

@@ -74,7 +74,7 @@ class PageSource:
 
     async def inspect(
         self, link: CrawlLink, page: Page, site: Site | None
-    ) -> tuple[Signature, list[CrawlLink]]:
+    ) -> tuple[Signature | None, list[CrawlLink]]:
         """The page's signature, and its links to pages of the site."""
         chars = len(page.document.markdown) if page.document else 0
         arguments = (page, site, self.spec.query, self._is_signed_in)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from crawl_mcp.crawl.engine import CrawlLimits, Engine
 from crawl_mcp.crawl.outages import JOB_RETRIES
 from crawl_mcp.crawl.service import Crawler
 from crawl_mcp.crawl.source import CrawledPage
@@ -91,16 +90,14 @@ class JobRun:
 
     async def _crawl(self) -> Callable[[JobState], JobState]:
         """Returns the change that ends the job."""
-        context, settings, keep_s = self._context, self._settings, self._context.repository.keep_s
+        context, keep_s = self._context, self._context.repository.keep_s
         spec = await context.repository.spec(self.job.id)
         assert spec
         state = await self._restore(spec)
-        limits = CrawlLimits(
-            Deadline(math.inf), settings.deadline_s, settings.per_host_limit, JOB_RETRIES, context.share
-        )
         source = JobSource(self.job, spec, context.crawler, context.peers, self._saved)
+        engine = context.crawler.engine(state, source, self, Deadline(math.inf), JOB_RETRIES, context.share)
         try:
-            limit = await Engine(state, source, self, limits).run()
+            limit = await engine.run()
             changes = None
             if self._saved:
                 changes = await record_changes(self._saved, state, self.writer, context.crawler.workers)

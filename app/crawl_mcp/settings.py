@@ -68,7 +68,7 @@ class Settings(BaseSettings):
         [], description="Host names, besides loopback, that a server with no token answers to."
     )
     allow_origins: CommaList = Field(
-        [], description="Web origins, besides the server's own and loopback, whose pages may call it."
+        [], description="Web origins, besides the server's own, whose pages may call it."
     )
     tools: CommaList = Field(
         [], description="Tools to offer, such as `crawl_single,search_text`. Default: all."

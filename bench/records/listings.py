@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.quality.corpus import LabelledPage, read_corpus
 from bench.records.reading import records_of, response_of
 from crawl_mcp.extract.document import extract
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.pagination import next_page_url
 from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.models import ExtractOptions
@@ -57,9 +58,9 @@ def time_kinds(corpus: Path) -> None:
 
 
 def _works(html: str, url: str) -> dict[str, Callable[[], object]]:
-    tree = parse_html(html)
+    index = ElementIndex(parse_html(html))
     return {
-        "next_page_url": lambda: next_page_url(tree, url, url),
+        "next_page_url": lambda: next_page_url(index, url, url),
         "ordinary read": lambda: extract(response_of(html, url), ExtractOptions()),
         **{kind: lambda kind=kind: records_of(html, url, kind) for kind in KINDS},
     }

@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from bench.quality.corpus import read_corpus
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.extract.signals import read_signals
 from crawl_mcp.models import Response
@@ -26,7 +27,7 @@ def main(folder: Path) -> None:
         tree = parse_html(html)
         title = " ".join(node.text().split()) if (node := tree.css_first("title")) else ""
         started = time.process_time()
-        signals = read_signals(tree, page.url or "https://example.com/", title)
+        signals = read_signals(ElementIndex(tree), page.url or "https://example.com/", title)
         cpu_s += time.process_time() - started
         verdicts = {
             signals.notice or "": signals.notice,

@@ -1,5 +1,6 @@
 import pytest
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.frames import wrapped_pdf_url
 from crawl_mcp.extract.parsing import parse_html
 from tests.support.site import PROSE
@@ -22,7 +23,7 @@ MENU = f"<nav>{'<a href=/>A long menu item</a>' * 40}</nav>"
     ids=range(7),
 )
 def test_a_wrapper_names_its_pdf(html):
-    assert wrapped_pdf_url(parse_html(html), URL) == "https://example.org/n.pdf"
+    assert wrapped_pdf_url(ElementIndex(parse_html(html)), URL) == "https://example.org/n.pdf"
 
 
 @pytest.mark.parametrize(
@@ -39,4 +40,4 @@ def test_a_wrapper_names_its_pdf(html):
     ids=range(7),
 )
 def test_other_pages_are_not_wrappers(html):
-    assert wrapped_pdf_url(parse_html(html), URL) is None
+    assert wrapped_pdf_url(ElementIndex(parse_html(html)), URL) is None

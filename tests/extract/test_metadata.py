@@ -3,11 +3,12 @@ import json
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.metadata import read_metadata
 
 
 def read(html, url="https://example.com/"):
-    return read_metadata(LexborHTMLParser(html), url)
+    return read_metadata(ElementIndex(LexborHTMLParser(html)), url)
 
 
 def linked(data):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.extract.signals import read_signals
 from tests.support.site import PROSE, article, html
@@ -19,7 +20,7 @@ def page(title, main, head="", after=""):
 
 
 def notice(markup, url="https://example.com/page"):
-    return read_signals(parse_html(markup), url, "").notice
+    return read_signals(ElementIndex(parse_html(markup)), url, "").notice
 
 
 @pytest.mark.parametrize(

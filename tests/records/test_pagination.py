@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.pagination import next_page_url
 from crawl_mcp.extract.parsing import parse_html
 
@@ -9,7 +10,7 @@ ORIGIN = "https://example.com"
 
 
 def next_of(path, markup):
-    found = next_page_url(parse_html(markup), ORIGIN + path, ORIGIN + path)
+    found = next_page_url(ElementIndex(parse_html(markup)), ORIGIN + path, ORIGIN + path)
     return found and found.removeprefix(ORIGIN)
 
 

@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.links import base_url
 from crawl_mcp.urls import resolve_link
 
@@ -29,14 +30,14 @@ def frame_source(node: LexborNode) -> str:
     )
 
 
-def wrapped_pdf_url(tree: LexborHTMLParser, url: str) -> str | None:
+def wrapped_pdf_url(page: ElementIndex, url: str) -> str | None:
     """The address of the PDF, if showing that one file is all that the page does."""
-    frames = tree.css("embed,object,iframe,frame")
+    frames = page.tagged("embed", "object", "iframe", "frame")
     if not frames:
         return None
-    base = base_url(tree, url)
+    base = base_url(page, url)
     found = {pdf.partition("#")[0] for frame in frames if (pdf := _pdf_url(frame, base))}
-    if len(found) != 1 or _own_chars(tree) > _MAX_WRAPPER_CHARS:
+    if len(found) != 1 or _own_chars(page.tree) > _MAX_WRAPPER_CHARS:
         return None
     pdf = found.pop()
     return pdf if pdf.startswith(("http://", "https://")) and pdf != url.partition("#")[0] else None

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.links import base_url, canonical_url, page_links
 from crawl_mcp.extract.main_content.blocks import cut_blocks
 from crawl_mcp.extract.main_content.embedded import completes, data_scripts, embedded_body, resolve_noscript
@@ -30,12 +31,13 @@ _Choice = tuple[list[LexborNode], set[int]]
 def extract_html(html: str, url: str, options: ExtractOptions, model: Model | None = None) -> Document:
     """`model` stands in for the shipped one, so that a page can be scored by weights that never saw it."""
     tree = parse_html(html)
-    base = base_url(tree, url)
-    title, metadata = read_metadata(tree, url)
-    links = page_links(tree, base) if options.list_links else ()
-    canonical = canonical_url(tree, base) if options.list_links else None
-    next_url = next_page_url(tree, url, base)
-    signals = read_signals(tree, url, title)
+    index = ElementIndex(tree)
+    base = base_url(index, url)
+    title, metadata = read_metadata(index, url)
+    links = page_links(index, base) if options.list_links else ()
+    canonical = canonical_url(index, base) if options.list_links else None
+    next_url = next_page_url(index, url, base)
+    signals = read_signals(index, url, title)
     choices: Iterable[_Choice]
     incomplete = None
     if options.selector:
@@ -43,8 +45,8 @@ def extract_html(html: str, url: str, options: ExtractOptions, model: Model | No
     else:
         hints = read_hints(tree, url)
         manual = manual_selector(hints)
-        scripts = data_scripts(tree) if signals.prose_chars < AMPLE_PROSE_CHARS else []
-        incomplete = prepare(tree)
+        scripts = data_scripts(index) if signals.prose_chars < AMPLE_PROSE_CHARS else []
+        incomplete = prepare(tree, index)
         restore_answers(tree, hints.faq_scripts)
         found_chars = resolve_noscript(tree.body) if tree.body else 0
         body = None if found_chars else embedded_body(scripts, title, url)

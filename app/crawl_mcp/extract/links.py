@@ -2,9 +2,11 @@
 
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.emails import PROTECTED_PATH
+from crawl_mcp.extract.markdown.nodes import attribute
 from crawl_mcp.models import Link
 from crawl_mcp.urls import resolve_link
 
@@ -19,25 +21,35 @@ _DESCRIPTIONS = frozenset({"dd", "td", "p"})
 _MOST_STEPS = 8
 
 
-def base_url(tree: LexborHTMLParser, url: str) -> str:
-    base = tree.css_first("base[href]")
-    declared = base and resolve_link(url, base.attrs.sget("href"))
+def base_url(page: ElementIndex, url: str) -> str:
+    base = next((node for node in page.tagged("base") if "href" in node.attrs), None)
+    declared = base and resolve_link(url, attribute(base, "href"))
     return declared if declared and declared.startswith(("http:", "https:")) else url
 
 
-def canonical_url(tree: LexborHTMLParser, base: str) -> str | None:
-    declared = tree.css_first("link[rel~=canonical i][href]")
-    return resolve_link(base, declared.attrs.sget("href")) if declared else None
+def declared_links(page: ElementIndex, relation: str) -> list[LexborNode]:
+    """The <link> elements with this word in their `rel`."""
+    return [
+        node
+        for node in page.tagged("link")
+        if relation in (said := node.attrs.sget("rel").lower()) and relation in said.split()
+    ]
 
 
-def page_links(tree: LexborHTMLParser, base: str) -> tuple[Link, ...]:
-    """Every http(s) link once, in page order, with the longest text that it was given."""
+def canonical_url(page: ElementIndex, base: str) -> str | None:
+    declared = [node for node in declared_links(page, "canonical") if "href" in node.attrs]
+    return resolve_link(base, attribute(declared[0], "href")) if declared else None
+
+
+def page_links(page: ElementIndex, base: str) -> tuple[Link, ...]:
+    """Every http(s) link once, with the longest text that it was given. In page order, then areas and frames."""
     texts: dict[str, str] = {}
     contexts: dict[str, str] = {}
-    for node in tree.css("a[href], area[href], frame[src]"):
-        attributes = node.attrs
-        reference = attributes.sget("href") or attributes.sget("src")
-        text = " ".join(node.text().split()) or attributes.sget("title") or attributes.sget("aria-label")
+    others = [(node, node.attributes) for node in page.tagged("area", "frame")]
+    for node, attributes in page.links + [each for each in others if each[1].keys() & {"href", "src"}]:
+        get = attributes.get
+        reference = get("href") or get("src") or ""
+        text = " ".join(node.text().split()) or get("title") or get("aria-label") or ""
         if len(text) >= len(texts.get(reference, "")):
             texts[reference] = text
         if not reference.startswith("#") and not contexts.get(reference):
@@ -47,8 +59,9 @@ def page_links(tree: LexborHTMLParser, base: str) -> tuple[Link, ...]:
         url = resolve_link(base, reference)
         if url and url.lower().startswith(("http://", "https://")) and PROTECTED_PATH not in url:
             links.setdefault(url, Link(url, text[:_MAX_TEXT_CHARS], context=contexts.get(reference, "")))
-    for node in tree.css("link[rel~=alternate][type*=rss], link[rel~=alternate][type*=atom]"):
-        if url := resolve_link(base, node.attrs.sget("href")):
+    for node in declared_links(page, "alternate"):
+        kind = attribute(node, "type").lower()
+        if ("rss" in kind or "atom" in kind) and (url := resolve_link(base, attribute(node, "href"))):
             links[url] = Link(url, feed=True)
     return tuple(links.values())
 

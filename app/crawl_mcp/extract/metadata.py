@@ -10,8 +10,10 @@ from html import unescape
 from itertools import chain
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
+from crawl_mcp.extract.links import declared_links
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute
 
 _MAX_TITLE_CHARS = 300
@@ -43,9 +45,9 @@ _BYLINE = re.compile(r"^(?:written |posted )?by:? ", re.IGNORECASE)
 _OTHER_CONTENT = re.compile(r"\b(?:comment|review|related)\b")
 
 
-def read_metadata(tree: LexborHTMLParser, url: str) -> tuple[str, dict[str, str]]:
+def read_metadata(index: ElementIndex, url: str) -> tuple[str, dict[str, str]]:
     """The title, and those of `author`, `published`, `language` and `description` that the page states."""
-    page = _Candidates(tree)
+    page = _Candidates(index)
     found = {
         "author": _first(map(_author, page.authors()), _MAX_AUTHOR_CHARS),
         "published": _first(map(iso_date, chain(page.dates(), _DATE_IN_PATH.findall(url))), 40),
@@ -60,15 +62,15 @@ def read_metadata(tree: LexborHTMLParser, url: str) -> tuple[str, dict[str, str]
 class _Candidates:
     """Possible values for each field. Every method yields them lazily, the most trusted first."""
 
-    def __init__(self, tree: LexborHTMLParser) -> None:
-        self._tree = tree
+    def __init__(self, index: ElementIndex) -> None:
+        self._index = index
         self._meta: dict[str, list[str]] = {}
         self._entities: list[dict[str, Any]] = []
         self._marked_up: list[LexborNode] | None = None
-        for node in tree.css('meta, script[type="application/ld+json"]'):
-            if node.tag == "script":
+        for node in index.tagged("script"):
+            if attribute(node, "type").lower() == "application/ld+json":
                 self._entities += _entities(node.text())[: _MAX_ENTITIES - len(self._entities)]
-                continue
+        for node in index.tagged("meta"):
             attributes = node.attributes
             for key in ("name", "property", "http-equiv"):
                 if (name := attributes.get(key)) and (content := attributes.get("content")):
@@ -81,10 +83,10 @@ class _Candidates:
         return (unescape(value) for value in self._json_ld_values(key) if isinstance(value, str))
 
     def titles(self) -> Iterator[str]:
-        title = self._tree.css_first("title:not(svg title)")
+        title = self._index.tree.css_first("title:not(svg title)")
         yield title.text() if title else ""
         yield from self.meta(("og:title", "twitter:title"))
-        heading = self._tree.css_first("h1")
+        heading = self._index.first("h1")
         yield heading.text().strip().rstrip("¶") if heading else ""
 
     def authors(self) -> Iterator[str]:
@@ -115,14 +117,18 @@ class _Candidates:
                 yield attributes.get("datetime") or attributes.get("content") or node.text()
 
     def languages(self) -> Iterator[str]:
-        if root := self._tree.root:
+        if root := self._index.tree.root:
             yield root.attrs.get("lang") or root.attrs.get("xml:lang") or ""
         yield from self.meta(("content-language", "og:locale", "dc.language"))
         yield from self.from_json_ld("inLanguage")
 
     def _in_body(self) -> list[LexborNode]:
         if self._marked_up is None:
-            self._marked_up = self._tree.css(_MARKED_UP)[:50]
+            index = self._index
+            is_used = any(
+                [index.first("time"), index.having("itemprop"), declared_links(index, "author")]
+            ) or any(attributes.get("rel") == "author" for _, attributes in index.links)
+            self._marked_up = index.tree.css(_MARKED_UP)[:50] if is_used else []
         return self._marked_up
 
     def _json_ld_values(self, key: str) -> Iterator[Any]:

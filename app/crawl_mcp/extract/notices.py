@@ -9,6 +9,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_mcp.extract.consent import is_consent_wall
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.notice_phrases import Headline, headline_notice, is_crash_dump, sentence_notice
 from crawl_mcp.extract.page_text import PageText, enclosing, is_boilerplate, is_hidden, text_under
 from crawl_mcp.models import Notice
@@ -39,11 +40,12 @@ _EXPLAINS = re.compile(
 )
 
 
-def read_notice(tree: LexborHTMLParser, url: str, text: PageText) -> Notice | None:
+def read_notice(page: ElementIndex, url: str, text: PageText) -> Notice | None:
+    tree = page.tree
     if tree.body is None:
         return None
-    title = node.text() if (node := tree.css_first("title")) else ""
-    headlines = [heading.text(separator=" ") for heading in _main_headings(tree, text)]
+    title = node.text() if (node := page.first("title")) else ""
+    headlines = [heading.text(separator=" ") for heading in _main_headings(page, text)]
     if _is_crash_dump(tree, text):
         return "crash"
     if is_consent_wall(tree, url, [title, *headlines], text):
@@ -67,11 +69,11 @@ def read_notice(tree: LexborHTMLParser, url: str, text: PageText) -> Notice | No
     )
 
 
-def _main_headings(tree: LexborHTMLParser, text: PageText) -> list[LexborNode]:
+def _main_headings(page: ElementIndex, text: PageText) -> list[LexborNode]:
     """The first h1 is often the site's name, so the next two count as well."""
-    headings = tree.tags("h1")[:3]
+    headings = page.tagged("h1")[:3]
     if not headings and text.prose_chars < _WORDY_CHARS:
-        headings = tree.css("h2, h3")[:1]
+        headings = page.tree.css("h2, h3")[:1]
     unlinked = (each for each in headings if not each.css_first("a[href]:not([href^='#'])"))
     return [each for each in unlinked if not any(map(is_hidden, (each, *enclosing(each))))]
 

@@ -58,21 +58,22 @@ class PageText:
 
 
 def is_boilerplate(node: LexborNode) -> bool:
-    if node.tag in _BOILERPLATE_TAGS:
+    if (tag := node.tag) in _BOILERPLATE_TAGS:
         return True
-    attributes = node.attrs
-    names = f"{attributes.sget('role')} {attributes.sget('id')} {attributes.sget('class')}".lower()
+    get = node.attributes.get
+    names = f"{get('role') or ''} {get('id') or ''} {get('class') or ''}".lower()
     # Wrappers of a whole page carry classes such as `has-nav`.
-    is_named = node.tag == "header" or _BOILERPLATE_NAME.search(names)
-    return bool(is_named) and not node.css_first("main, article, h1")
+    return (tag == "header" or _BOILERPLATE_NAME.search(names) is not None) and not node.css_first(
+        "main, article, h1"
+    )
 
 
 def is_hidden(node: LexborNode) -> bool:
     """By the element's own attributes. The browser marks what style sheets hide as `hidden`."""
-    attributes = node.attrs
-    if "hidden" in attributes or _HIDING_STYLE.search(attributes.sget("style")):
+    attributes = node.attributes
+    if "hidden" in attributes or _HIDING_STYLE.search(attributes.get("style") or ""):
         return True
-    return not _HIDING_CLASSES.isdisjoint(attributes.sget("class").split())
+    return not _HIDING_CLASSES.isdisjoint((attributes.get("class") or "").split())
 
 
 def enclosing(node: LexborNode) -> list[LexborNode]:
@@ -100,18 +101,23 @@ def _lists_dated_entries(tree: LexborHTMLParser) -> bool:
 def text_under(root: LexborNode, is_skipped: Callable[[LexborNode], bool] = is_boilerplate) -> PageText:
     text = PageText()
     # Each node is paired with the nearest tag around it that makes its text prose or a link.
-    stack = [(root.first_child, "")]
-    while stack and text.prose_chars < AMPLE_PROSE_CHARS:
-        node, within = stack.pop()
+    stack: list[tuple[LexborNode | None, str]] = []
+    node, within = root.first_child, ""
+    while node is not None or stack:
         if node is None:
+            node, within = stack.pop()
             continue
-        stack.append((node.next, within))
-        if node.is_text_node:
-            if piece := " ".join((node.text_content or "").split()):
-                text.add(piece, within)
-        elif node.is_element_node and not is_skipped(node):
+        if (written := node.text_content) is not None:
+            if written and not written.isspace():
+                text.add(" ".join(written.split()), within)
+                if text.prose_chars >= AMPLE_PROSE_CHARS:
+                    break
+        elif (first := node.first_child) is not None and not is_skipped(node):
+            stack.append((node.next, within))
             tag = node.tag or ""
-            stack.append((node.first_child, tag if tag == "a" or tag in _PROSE_TAGS else within))
+            node, within = first, tag if tag == "a" or tag in _PROSE_TAGS else within
+            continue
+        node = node.next
     # So many short texts are a listing's data, not a menu.
     text.prose_chars += max(0, text.label_chars - _LONGEST_MENU_CHARS)
     return text

@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
+from crawl_mcp.extract.links import declared_links
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, plain_text
 from crawl_mcp.extract.page_address import PageAddress
 from crawl_mcp.urls import resolve_link, without_section
@@ -58,9 +60,9 @@ _MAX_LABEL_CHARS = 40
 _MAX_CANDIDATES = 60
 
 
-def next_page_url(tree: LexborHTMLParser, url: str, base: str) -> str | None:
+def next_page_url(page: ElementIndex, url: str, base: str) -> str | None:
     """Needs the tree as it was parsed: tidying removes the icons and hidden labels of a pager."""
-    return next(_Pager(tree, url, base).candidates(), None)
+    return next(_Pager(page, url, base).candidates(), None)
 
 
 def has_script_pager(tree: LexborHTMLParser) -> bool:
@@ -79,24 +81,23 @@ def has_script_pager(tree: LexborHTMLParser) -> bool:
 
 
 class _Pager:
-    def __init__(self, tree: LexborHTMLParser, url: str, base: str) -> None:
-        self._tree, self._url, self._base = tree, without_section(url), base
+    def __init__(self, page: ElementIndex, url: str, base: str) -> None:
+        self._page, self._url, self._base = page, without_section(url), base
         self._worded: list[LexborNode] = []
         self._numbered: list[tuple[int, LexborNode]] = []
         self._wordless: list[tuple[str, LexborNode]] = []
-        self._declared: list[LexborNode] = []
+        self._declared = declared_links(page, "next")
         self._paged: list[LexborNode] = []
         self._with_query: list[LexborNode] = []
         path = urlsplit(url).path
-        # This runs for every page that is read, so the tree is walked once.
-        for link in tree.css("a[href], link[rel~=next]"):
-            attributes = link.attrs
-            if "next" in attributes.sget("rel").lower().split():
+        own_query = f"{path.rpartition('/')[2] or path}?"
+        for link, attributes in page.links:
+            if "rel" in attributes and "next" in (attributes["rel"] or "").lower().split():
                 self._declared.append(link)
-            href = attributes.sget("href")
+            href = attributes["href"] or ""
             if "age" in href:
                 self._paged.append(link)
-            if "=" in href and (href.startswith("?") or f"{path.rpartition('/')[2] or path}?" in href):
+            if "=" in href and (href[0] == "?" or own_query in href):
                 self._with_query.append(link)
             label = link.text().strip().lower()
             if len(label) > _MAX_LABEL_CHARS:
@@ -217,11 +218,11 @@ class _Pager:
     def _has_title(self, link: LexborNode) -> bool:
         """Whether the page calls the link's target by a title, as it does another post or chapter."""
         href = attribute(link, "href")
-        for other in (*self._tree.tags("link"), *self._tree.tags("a")):
-            if other.attrs.get("href") == href:
-                labels = (plain_text(other).lower(), attribute(other, "title").lower())
-                if any(_is_title(label) for label in labels):
-                    return True
+        others = [other for other in self._page.tagged("link") if attribute(other, "href") == href]
+        others += [other for other, attributes in self._page.links if attributes["href"] == href]
+        for other in others:
+            if _is_title(plain_text(other).lower()) or _is_title(attribute(other, "title").lower()):
+                return True
         return False
 
 
@@ -247,7 +248,7 @@ def _previous_entry(link: LexborNode) -> LexborNode | None:
 def _is_named_next(link: LexborNode) -> bool:
     """For a link that shows only an icon."""
     attributes = link.attributes
-    icon = link.css_first("img[alt]")
+    icon = link.css_first("img[alt]") if link.first_child else None
     labels = (attributes.get("aria-label"), attributes.get("title"), attribute(icon, "alt"))
     return any(label and NEXT_LABEL.fullmatch(label.lower()) for label in labels) or bool(
         _NEXT_CLASS.search(f"{attributes.get('class')} {attribute(link.parent, 'class')}")

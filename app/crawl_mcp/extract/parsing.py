@@ -25,7 +25,7 @@ def parse_html(html: str) -> LexborHTMLParser:
         _check_nesting(html)
     tree = _parse(html)
     # A browser skips <noscript>, so it never meets the unclosed <iframe> that here swallows the page.
-    if any("</noscript>" in frame.text() for frame in tree.tags("iframe")):
+    if any("</noscript>" in frame.text() for frame in tree.css("iframe")):
         return _parse(_UNCLOSED_FRAME.sub("", html))
     return tree
 

@@ -7,9 +7,11 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.formats.openapi.viewer import description_url
 from crawl_mcp.extract.frames import wrapped_pdf_url
 from crawl_mcp.extract.links import base_url
+from crawl_mcp.extract.markdown.nodes import attribute
 from crawl_mcp.extract.notices import read_notice
 from crawl_mcp.extract.page_text import (
     AMPLE_PROSE_CHARS,
@@ -35,10 +37,6 @@ _MAX_CANDIDATES = 30
 _MOUNTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, #main, #content, #swagger-ui, "
     "app-root, main, [role=main], [ng-app], [ng-view], [ui-view], [data-reactroot], router-view, redoc"
-)
-_FRAMES = (
-    "frame[src], iframe[srcdoc], template[shadowrootmode], "
-    "iframe[src]:not([hidden]):not([width='0']):not([width='1']):not([style*=none])"
 )
 # Frames that a browser would find no text of the article in.
 _WIDGET_SOURCE = re.compile(
@@ -99,18 +97,19 @@ _REFRESH = re.compile(
 )
 
 
-def read_signals(tree: LexborHTMLParser, url: str, title: str) -> Signals:
+def read_signals(page: ElementIndex, url: str, title: str) -> Signals:
     """Call it before anything is removed from the tree."""
+    tree = page.tree
     text = page_text(tree)
     runs_code = tree.css_first(_RUNS_CODE) is not None
-    own_frames = _own_frames(tree, url)
+    own_frames = _own_frames(page, url)
     scripted = runs_code or bool(own_frames)
     signals = Signals(
         text.prose_chars,
         text.label_chars,
         scripted,
-        notice=read_notice(tree, url, text),
-        refresh_url=_refresh_url(tree, url),
+        notice=read_notice(page, url, text),
+        refresh_url=_refresh_url(page, url),
     )
     if text.prose_chars >= AMPLE_PROSE_CHARS:
         is_framed = any(map(_is_part_of_article, own_frames[:_MAX_CANDIDATES]))
@@ -123,12 +122,12 @@ def read_signals(tree: LexborHTMLParser, url: str, title: str) -> Signals:
         unfilled=bool(own_frames) or (runs_code and _has_unfilled_element(tree, text)),
         challenge=sparse and _is_challenge(tree, [title, *text.pieces]),
         login=sparse and _is_login(tree, url, title, text),
-        wrapped_url=_wrapped_url(tree, url) if sparse else None,
+        wrapped_url=_wrapped_url(page, url) if sparse else None,
     )
 
 
-def _wrapped_url(tree: LexborHTMLParser, url: str) -> str | None:
-    return wrapped_pdf_url(tree, url) or description_url(tree, base_url(tree, url))
+def _wrapped_url(page: ElementIndex, url: str) -> str | None:
+    return wrapped_pdf_url(page, url) or description_url(page.tree, base_url(page, url))
 
 
 def _is_placeholder(tree: LexborHTMLParser, text: PageText) -> bool:
@@ -153,7 +152,7 @@ def _is_empty_mount(mount: LexborNode) -> bool:
     return all(map(_LOADING.fullmatch, pieces)) and not mount.css_first("img[alt]:not([alt=''])")
 
 
-def _own_frames(tree: LexborHTMLParser, url: str) -> list[LexborNode]:
+def _own_frames(page: ElementIndex, url: str) -> list[LexborNode]:
     """Frames and shadow roots of the page's own site. Those from other hosts are nearly always adverts and players."""
 
     def is_own(frame: LexborNode) -> bool:
@@ -162,7 +161,20 @@ def _own_frames(tree: LexborHTMLParser, url: str) -> list[LexborNode]:
         target = resolve_link(url, frame.attrs.sget("src"))
         return target is not None and urlsplit(target).netloc == urlsplit(url).netloc
 
-    return list(filter(is_own, tree.css(_FRAMES)))
+    frames = [node for node in page.tagged("frame", "iframe", "template") if _shows_something(node)]
+    return list(filter(is_own, frames))
+
+
+def _shows_something(frame: LexborNode) -> bool:
+    attributes = frame.attributes
+    if frame.tag != "iframe":
+        return ("src" if frame.tag == "frame" else "shadowrootmode") in attributes
+    is_unseen = (
+        "hidden" in attributes
+        or attributes.get("width") in ("0", "1")
+        or "none" in (attributes.get("style") or "")
+    )
+    return "srcdoc" in attributes or ("src" in attributes and not is_unseen)
 
 
 def _is_part_of_article(frame: LexborNode) -> bool:
@@ -179,6 +191,8 @@ def _shows_loading_message(tree: LexborHTMLParser) -> bool:
     """Whether a long page's content, and not a widget beside it, holds a message that scripts will replace."""
     language = tree.root.attrs.sget("lang")[:2].lower() if tree.root else ""
     word = _LOADING_WORDS.get(language, "Loading")
+    if word.encode() not in tree.raw_html:
+        return False
     for node in tree.css(f':is(p, div):lexbor-contains("{word}")')[:_MAX_CANDIDATES]:
         if _LOADING.fullmatch(node.text().strip()):
             around = [node, *enclosing(node)]
@@ -229,16 +243,16 @@ def _is_login(tree: LexborHTMLParser, url: str, title: str, text: PageText) -> b
     )
 
 
-def _refresh_url(tree: LexborHTMLParser, url: str) -> str | None:
-    for meta in tree.tags("meta"):
+def _refresh_url(page: ElementIndex, url: str) -> str | None:
+    for meta in page.tagged("meta"):
         # One inside <noscript> leads to a page about enabling JavaScript.
-        if meta.attrs.sget("http-equiv").lower() != "refresh" or (
+        if attribute(meta, "http-equiv").lower() != "refresh" or (
             meta.parent and meta.parent.tag == "noscript"
         ):
             continue
         found = _REFRESH.match(meta.attrs.sget("content"))
         if found and int(found[1]) <= _MAX_REFRESH_DELAY_S:
-            target = resolve_link(base_url(tree, url), found[2] or found[3] or found[4])
+            target = resolve_link(base_url(page, url), found[2] or found[3] or found[4])
             if target and target.startswith("http") and target.partition("#")[0] != url.partition("#")[0]:
                 return target
     return None

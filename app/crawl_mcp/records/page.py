@@ -45,6 +45,7 @@ def same_list(options: RecordOptions, found: Records) -> RecordOptions:
 
 
 def _read_html(html: str, response: Response, options: RecordOptions) -> Document:
+    from crawl_mcp.extract.element_index import ElementIndex
     from crawl_mcp.extract.links import base_url
     from crawl_mcp.extract.metadata import read_metadata
     from crawl_mcp.extract.pagination import has_script_pager, next_page_url
@@ -54,10 +55,11 @@ def _read_html(html: str, response: Response, options: RecordOptions) -> Documen
     from crawl_mcp.records.more import may_load_more
 
     tree = parse_html(html)
-    base = base_url(tree, response.url)
-    title, _ = read_metadata(tree, response.url)
-    signals = read_signals(tree, response.url, title)
-    next_url = next_page_url(tree, response.url, base)
+    index = ElementIndex(tree)
+    base = base_url(index, response.url)
+    title, _ = read_metadata(index, response.url)
+    signals = read_signals(index, response.url, title)
+    next_url = next_page_url(index, response.url, base)
     has_more = signals.scripted and may_load_more(tree)
     is_stuck = signals.scripted and not next_url and has_script_pager(tree)
     reader = HtmlRecords(tree, response.url, base, title)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.prepare import prepare
 from crawl_mcp.extract.parsing import parse_html
 from crawl_mcp.models import DEFAULT_MIN_CONTENT_LENGTH
@@ -63,9 +64,9 @@ def _self_and_ancestor_ids(node: LexborNode | None) -> Iterator[int]:
         node = node.parent
 
 
-def data_scripts(tree: LexborHTMLParser) -> list[str]:
+def data_scripts(page: ElementIndex) -> list[str]:
     """The text of every script that may hold data. Call it while the tree still has them."""
-    return [node.text() for node in tree.tags("script") if "src" not in node.attrs]
+    return [node.text() for node in page.tagged("script") if "src" not in node.attrs]
 
 
 def embedded_body(scripts: list[str], title: str, url: str) -> LexborNode | None:

@@ -1,13 +1,11 @@
 """The addresses of links and images, as Markdown can carry them."""
 
 import re
-from collections.abc import Mapping
 from urllib.parse import quote
 
+from crawl_mcp.extract.element_index import Attributes
 from crawl_mcp.extract.markdown.emails import PROTECTED_PATH, unscramble
 from crawl_mcp.urls import resolve_link
-
-Attributes = Mapping[str, str | None]
 
 _LAZY_SOURCES = (
     "data-src",

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, empty, remove
 
 _STREAMED_ID = re.compile(r"(?:\w*:)?S:[0-9a-f]+")

@@ -2,12 +2,12 @@
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.code_language import language_of
-from crawl_mcp.extract.markdown.code_lines import LOOSE_LINES, holders_of_lines, is_in_block
+from crawl_mcp.extract.markdown.code_lines import holders_of_lines, is_in_block
 from crawl_mcp.extract.markdown.code_links import linked_listing, note_links
 from crawl_mcp.extract.markdown.code_tables import code_in_rows
 from crawl_mcp.extract.markdown.code_text import GUTTER, NUMBERS, code_text
-from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     BLOCKS,
     ancestors,
@@ -39,7 +39,6 @@ _WIDGET_LINES = {
 }
 # W3Schools and phpBB-style blocks: a <div> or <code> whose lines end in <br>.
 _LOOSE_BLOCKS = frozenset({"w3-code", "phpcode", "blockcode", "codecolorer"})
-CLASSES = frozenset(_WIDGET_LINES) | _LOOSE_BLOCKS | LOOSE_LINES
 # Without any of these, a block's text is its code.
 _SPECIAL = (
     "br,div,p,li,tr,[data-line],[class*=line i],[class*=copy],[class*=twoslash],"

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.code_text import LINE_CLASSES, code_text
-from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, children, classes
 
 # The lines of cgit and gitweb.
 _GIT_LINES = frozenset({"hunk", "diff", "pre"})
-LOOSE_LINES = LINE_CLASSES | _GIT_LINES
+_LOOSE_LINES = LINE_CLASSES | _GIT_LINES
 _CODE_NAME = re.compile(
     r"(?<![a-z])(?:code|highlight|fragment|source|syntax|terminal|diff|patch|shiki|prism|hljs|token|mono|page_body)"
 )
@@ -65,6 +65,6 @@ def _holds_only_lines(holder: LexborNode) -> bool:
     is_diff = any("hunk" in classes(line) for line in lines[:3])
     return (
         (len(lines) > 1 or "fragment" in classes(holder))
-        and all(is_diff or line.tag == "br" or not LOOSE_LINES.isdisjoint(classes(line)) for line in lines)
+        and all(is_diff or line.tag == "br" or not _LOOSE_LINES.isdisjoint(classes(line)) for line in lines)
         and not holder.css_first(_NOT_CODE)
     )

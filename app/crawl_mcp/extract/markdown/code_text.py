@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.nodes import attribute
+from crawl_mcp.extract.element_index import Attributes
 
 GUTTER = re.compile(
     r"(?:^| )(?:linenos?|linenodiv|lnt?|gl|gutter|rouge-gutter|line[-_]?numbers?(?:-rows|-wrapper)?|line-num"
@@ -39,11 +39,13 @@ def code_text(block: LexborNode, *, keep_newlines: bool = True) -> str:
         if node is None:
             line_ended = True
             continue
-        if node.is_element_node and node.tag != "br":
-            names = attribute(node, "class")
-            if _is_decoration(node, names):
+        text = node.text_content
+        if text is None and node.is_element_node and node.tag != "br":
+            attributes = node.attributes
+            names = attributes.get("class") or ""
+            if attributes and _is_decoration(node, names, attributes):
                 continue
-            if _is_line(node, names):
+            if _is_line(node, names, attributes):
                 if line_ended and line_start == len(pieces):
                     pieces.append("\n")  # the line before was blank
                 elif line_ended or node.tag not in ("span", "code"):
@@ -55,8 +57,9 @@ def code_text(block: LexborNode, *, keep_newlines: bool = True) -> str:
                     pieces.append(sign)
             stack += list(node.iter(include_text=True))[::-1]
             continue
-        text = "\n" if node.tag == "br" else node.text_content or ""
-        if not keep_newlines and node.tag != "br":
+        if text is None:
+            text = "\n" if node.tag == "br" else ""
+        elif not keep_newlines:
             text = re.sub(
                 r"(?<![ \t])[ \t]*\n[ \t\n]*", "" if not pieces or pieces[-1] == "\n" else " ", text
             )
@@ -68,8 +71,8 @@ def code_text(block: LexborNode, *, keep_newlines: bool = True) -> str:
     return "".join(pieces)
 
 
-def _is_decoration(node: LexborNode, names: str) -> bool:
-    if GUTTER.search(names) or "user-select" in attribute(node, "style"):
+def _is_decoration(node: LexborNode, names: str, attributes: Attributes) -> bool:
+    if GUTTER.search(names) or "user-select" in (attributes.get("style") or ""):
         return NUMBERS.fullmatch(node.text()) is not None
     return _CONTROLS.search(names) is not None
 
@@ -79,12 +82,12 @@ def _end_line(pieces: list[str]) -> None:
         pieces.append("\n")
 
 
-def _is_line(node: LexborNode, names: str) -> bool:
+def _is_line(node: LexborNode, names: str, attributes: Attributes) -> bool:
     if node.tag == "span":
         return (
-            "data-line" in node.attrs
+            "data-line" in attributes
             or not LINE_CLASSES.isdisjoint(names.split())
-            or _DRAWN_AS_LINE.search(attribute(node, "style")) is not None
+            or _DRAWN_AS_LINE.search(attributes.get("style") or "") is not None
         )
     if node.tag == "code":
         # WeChat and others give each line a <code> of its own.

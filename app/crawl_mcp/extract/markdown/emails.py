@@ -1,14 +1,13 @@
 """Undoes Cloudflare's scrambling of email addresses, which also catches `name@version` in code."""
 
-from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import attribute
 
-CLASSES = frozenset({"__cf_email__"})
 PROTECTED_PATH = "/cdn-cgi/l/email-protection"
 
 
 def restore_emails(index: ElementIndex) -> None:
-    for node in index.classed(CLASSES):
+    for node in index.classed({"__cf_email__"}):
         if node.parent is not None and (text := unscramble(attribute(node, "data-cfemail"))):
             node.replace_with(text)
 

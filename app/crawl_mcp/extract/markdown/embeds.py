@@ -4,8 +4,8 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.frames import frame_source
-from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, create, leave_gap
 
 _PLAYER_ADDRESSES = {

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import TICK_ATTRIBUTES, ElementIndex
+from crawl_mcp.extract.element_index import TICK_ATTRIBUTES, ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     ancestors,
     attribute,
@@ -16,7 +16,6 @@ from crawl_mcp.extract.markdown.nodes import (
 
 # Notion draws its ticks with a style sheet.
 _DRAWN_BOXES = {"checkbox-on": True, "checkbox-off": False}
-CLASSES = frozenset(_DRAWN_BOXES)
 _STATES = {"true": True, "checked": True, "false": False, "unchecked": False}
 # Style sheets use boxes to open menus, tabs and accordions.
 _TOGGLE_NAME = re.compile(r"toggle|trigger|accord|collaps|menu|nav|drawer|(?<![a-z])tab(?!le)")
@@ -48,7 +47,7 @@ def resolve_fields(index: ElementIndex) -> None:
     answered = {_group(field) for field in inputs if "checked" in field.attrs}
     for field in inputs:
         field.replace_with(_input_text(field, labels, answered) or " ")
-    for node in index.classed(CLASSES):
+    for node in index.classed(_DRAWN_BOXES):
         _prepend_box(node, "checkbox-on" in attribute(node, "class"))
     for node in index.with_role("checkbox", "switch", "radio"):
         if node.tag != "input" and (state := _STATES.get(attribute(node, "aria-checked"))) is not None:

@@ -2,7 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     HEADINGS,
     ancestors,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     HEADINGS,
     ancestors,
@@ -22,7 +22,6 @@ _SCREEN_READER_CLASSES = frozenset({
     "element-invisible", "a-offscreen", "u-visually-hidden", "govuk-visually-hidden", "u-sr-only",
     "assistive-text", "cdk-visually-hidden", "usa-sr-only", "u-srOnly",
 })  # fmt: skip
-CLASSES = _HIDING_CLASSES | _SCREEN_READER_CLASSES
 
 _STYLE_HINTS = (
     "y:none",

@@ -5,9 +5,9 @@ from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.addresses import image_source, is_icon
-from crawl_mcp.extract.markdown.element_index import ElementIndex
-from crawl_mcp.extract.markdown.nodes import ancestors, attribute, is_small, plain_text
+from crawl_mcp.extract.markdown.nodes import SMALL_NODES, ancestors, attribute, is_small, plain_text
 
 # Icon fonts that spell the icon's name.
 LIGATURE_CLASSES = frozenset(
@@ -35,8 +35,9 @@ def label_icons(index: ElementIndex) -> None:
     """Call it before ARIA grids become tables, while the index still knows their cells."""
     cells_of_grids = index.with_role("cell", "gridcell")
     ligatures = index.classed(LIGATURE_CLASSES)
+    ligature_ids = {node.mem_id for node in ligatures}
     for cell in (*index.tagged("td", "th"), *cells_of_grids):
-        _label_cell(cell, bool(ligatures))
+        _label_cell(cell, ligature_ids)
     _mark_items([*index.tagged("svg", "i"), *ligatures])
     for node in index.with_role("img"):
         # A rating drawn as stars.
@@ -51,13 +52,15 @@ def label_icons(index: ElementIndex) -> None:
             node.replace_with(f" {label} ")
 
 
-def _label_cell(cell: LexborNode, page_has_ligatures: bool) -> None:
+def _label_cell(cell: LexborNode, ligatures: set[int]) -> None:
     """Only where the cell shows no text, as an icon beside words is most often decoration."""
     first = cell.first_child
-    if (first is not None and (first.text_content or "").strip()) or not is_small(cell):
+    if first is not None and (first.text_content or "").strip():
         return
-    nodes = list(cell.traverse())
-    ligature = next(filter(_is_ligature, nodes), None) if first and page_has_ligatures else None
+    nodes = list(islice(cell.traverse(), SMALL_NODES + 1))
+    if len(nodes) > SMALL_NODES:
+        return
+    ligature = next((node for node in nodes if node.mem_id in ligatures), None) if ligatures else None
     drawn = ligature or next((node for node in nodes if node.tag == "svg"), None)
     text = cell.text(strip=True)
     if text and (drawn is None or text != drawn.text(strip=True)):

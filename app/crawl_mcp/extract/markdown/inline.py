@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.converter import CONVERTER
+from crawl_mcp.extract.markdown import syntax
 from crawl_mcp.extract.markdown.escaping import escape_label
 from crawl_mcp.extract.markdown.nodes import attribute
 
@@ -45,9 +45,9 @@ def close_span(run: list[str], span: Span, following: str) -> None:
     if span.kind == "a":
         text = _link(run, span, text)
     elif span.kind in _SCRIPTS:
-        text = _script(span.kind, text, has_base=bool(run) and not run[-1][-1:].isspace())
+        text = script_text(span.kind, text, has_base=bool(run) and not run[-1][-1:].isspace())
     elif span.kind == "q":
-        text = CONVERTER.element("q", text)
+        text = syntax.element("q", text)
     else:
         text = _marked(run, span.kind, text, trail[:1] or following)
     run.append(text + trail)
@@ -56,7 +56,7 @@ def close_span(run: list[str], span: Span, following: str) -> None:
 def _link(run: list[str], span: Span, text: str) -> str:
     if not span.url or (text.startswith("![]") and not _UNNAMED_IMAGE.sub("", text).strip()):
         return text
-    link = CONVERTER.link(escape_label(text), span.url)
+    link = syntax.link(escape_label(text), span.url)
     # A card that is one link over several blocks gives its address once, with its first words.
     if text[0] != "!" or not _IMAGE_ONLY.fullmatch(text):
         span.url = ""
@@ -65,7 +65,8 @@ def _link(run: list[str], span: Span, text: str) -> str:
     return link
 
 
-def _script(kind: str, text: str, *, has_base: bool) -> str:
+def script_text(kind: str, text: str, *, has_base: bool) -> str:
+    """The text of a <sup> or <sub>, written so that it cannot be read as part of what precedes it."""
     mark, figures = _SCRIPTS[kind]
     if not text.strip(_FIGURES):
         return text.translate(figures)
@@ -89,7 +90,7 @@ def _marked(run: list[str], kind: str, text: str, following: str) -> str:
         # A closing mark between punctuation and a letter does not close.
         core = text.rstrip(_PUNCTUATION) or text
         text, tail = core, text[len(core) :]
-    marked = CONVERTER.element(kind, text)
+    marked = syntax.element(kind, text)
     if _ends_with_just(before, mark) and _ends_with_just(marked[::-1], mark):
         # Two spans that touch are one: their marks would run together.
         run[-1], marked = before.removesuffix(mark), marked.removeprefix(mark)

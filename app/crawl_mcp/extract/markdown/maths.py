@@ -5,7 +5,7 @@ from urllib.parse import unquote, unquote_plus
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import TEX_ATTRIBUTES, ElementIndex
+from crawl_mcp.extract.element_index import TEX_ATTRIBUTES, ElementIndex
 from crawl_mcp.extract.markdown.katex import katex_source
 from crawl_mcp.extract.markdown.mathml import latex
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute, classes, create, neighbour, replace
@@ -41,7 +41,6 @@ _IMAGES = frozenset(
 )
 # Source left for a script to draw: Sphinx, Pandoc, MkDocs, Zhihu.
 _SOURCES = frozenset({"math", "arithmatex", "ztext-math"})
-CLASSES = _IMAGES | _SOURCES | {"katex", "ql-formula", "language-math"}
 # Services that draw the formula given in an image's address.
 _RENDERER = re.compile(
     r"(?:(?:equation|latex\.php|/math|/chart|/tex|/latex)\?(?:[^#]*&)?(?:tex|latex|math|formula|chl)=(?P<field>[^&]+)"

@@ -4,10 +4,10 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown import code, emails, fields, grids, hidden, icons, maths, tabs
 from crawl_mcp.extract.markdown.addresses import image_source
 from crawl_mcp.extract.markdown.assemble import attach_shadow_roots, place_streamed_parts
-from crawl_mcp.extract.markdown.element_index import ElementIndex
 from crawl_mcp.extract.markdown.embeds import link_gists, normalise_embeds
 from crawl_mcp.extract.markdown.nodes import (
     HEADINGS,
@@ -38,18 +38,6 @@ _CONTROLS = frozenset({
     # Copy buttons that are not <button>s, and the noise that Discuz mixes into posts.
     "copybutton", "copybtn", "copy-button", "copy-code-button", "zeroclipboard-container", "jammer",
 })  # fmt: skip
-_WATCHED = (
-    _PERMALINKS
-    | _CONTROLS
-    | {"src", "rightside"}
-    | code.CLASSES
-    | emails.CLASSES
-    | fields.CLASSES
-    | icons.LIGATURE_CLASSES
-    | hidden.CLASSES
-    | maths.CLASSES
-    | tabs.CLASSES
-)
 _PERMALINK_TEXT = re.compile(r"\W{0,3}|(?:perma)?link|anchor", re.IGNORECASE)
 _DISCLOSURE_NAME = re.compile("accordion|faq|question|collaps")
 _TITLES = HEADINGS | {"dt", "th", "summary"}
@@ -57,13 +45,16 @@ _MAX_SHADOW_DEPTH = 8
 _MAX_CONTROL_CHARS = 40
 
 
-def prepare(tree: LexborHTMLParser) -> str | None:
-    """Returns a sentence on what the page itself says it does not show, if anything."""
-    index = ElementIndex(tree, _WATCHED)
+def prepare(tree: LexborHTMLParser, index: ElementIndex | None = None) -> str | None:
+    """Returns a sentence on what the page itself says it does not show, if anything.
+
+    Pass the tree's `index` if there is one already.
+    """
+    index = index or ElementIndex(tree)
     for _ in range(_MAX_SHADOW_DEPTH):
         if not attach_shadow_roots(index):
             break
-        index = ElementIndex(tree, _WATCHED)
+        index = ElementIndex(tree)
     place_streamed_parts(index)
     emails.restore_emails(index)
     maths.normalise_maths(index)

@@ -8,8 +8,8 @@ from textwrap import indent
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.addresses import Attributes
-from crawl_mcp.extract.markdown.converter import CONVERTER
+from crawl_mcp.extract.element_index import Attributes
+from crawl_mcp.extract.markdown import syntax
 from crawl_mcp.extract.markdown.escaping import escape_heading
 from crawl_mcp.extract.markdown.flow import Flow
 from crawl_mcp.extract.markdown.nodes import HEADINGS, attribute, classes, integer, neighbour
@@ -76,11 +76,11 @@ class Structure:
         if not code.strip():
             return
         if self._flow.in_heading:
-            self._flow.run.append(CONVERTER.element("code", " ".join(code.split())))
+            self._flow.run.append(syntax.element("code", " ".join(code.split())))
             return
         language = attributes.get("data-language") or ""
         language = language if _LANGUAGE.fullmatch(language) else ""
-        self._flow.blocks.append(CONVERTER.code_block(code.replace("\r", ""), language + self._flow.anchor()))
+        self._flow.blocks.append(syntax.code_block(code.replace("\r", ""), language + self._flow.anchor()))
 
     def _contain(self, close: Callable[[list[str]], None]) -> Closer | None:
         """`close` gets the blocks that were written within the element."""
@@ -114,7 +114,7 @@ class Structure:
             else:
                 blocks = []
             if text:
-                outer.extend([CONVERTER.element(f"h{min(level, 6)}", escape_heading(text)), *blocks])
+                outer.extend([syntax.heading(level, escape_heading(text)), *blocks])
 
         return close
 
@@ -152,16 +152,16 @@ class Structure:
         return close
 
     def _rule(self, node: LexborNode, attributes: Attributes) -> None:
-        blocks, rule = self._flow.blocks, CONVERTER.element("hr", "")
+        blocks = self._flow.blocks
         # Old forums put their posts in layout tables, where other rules are only decoration.
         parts_posts = bool(self._tables) and attributes.get("class") == POST_RULE_CLASS
-        if blocks[-1:] != [rule] and (parts_posts or (blocks and not self._nesting)):
-            blocks.append(rule)
+        if blocks[-1:] != [syntax.RULE] and (parts_posts or (blocks and not self._nesting)):
+            blocks.append(syntax.RULE)
 
     def _quote(self, node: LexborNode, attributes: Attributes) -> Closer | None:
         def close(blocks: list[str]) -> None:
             if blocks:
-                self._flow.blocks.append(CONVERTER.element("blockquote", "\n\n".join(blocks)))
+                self._flow.blocks.append(syntax.element("blockquote", "\n\n".join(blocks)))
 
         return self._contain(close)
 
@@ -208,7 +208,7 @@ class Structure:
         text = blocks[0] + "".join(
             ("\n" if block.startswith(_TIGHT_START) else "\n\n") + block for block in blocks[1:]
         )
-        item = CONVERTER.item(text, number)
+        item = syntax.list_item(text, number)
         if owner is None:
             siblings.append(item)
             return

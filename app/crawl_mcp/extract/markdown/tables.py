@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from crawl_mcp.extract.markdown.converter import CONVERTER
+from crawl_mcp.extract.markdown import syntax
 from crawl_mcp.extract.markdown.flow import ANCHOR
 from crawl_mcp.extract.spans import MAX_SLOTS_PER_CELL, place_cells
 
@@ -103,9 +103,9 @@ def _cell_text(cell: Cell) -> str:
     for block in cell.blocks:
         if block.startswith("```") and "\n" in block:
             opening, *code, _ = block.split("\n")
-            lines += [CONVERTER.element("code", line.strip()) for line in code if line.strip()]
+            lines += [syntax.element("code", line.strip()) for line in code if line.strip()]
             lines[-1] += ANCHOR * opening.count(ANCHOR)
-        elif block != "---":
+        elif block != syntax.RULE:
             lines += [_LINE_MARKUP.sub("", line.strip()) for line in block.split("\n") if line]
     return "<br>".join(lines).replace("|", r"\|")
 
@@ -115,10 +115,10 @@ def _written(grid: list[list[str]], header_rows: int) -> str:
     header = [_merged([line[column] for line in grid[:header_rows] if column < len(line)]) for column in used]
     # GFM fills short rows itself, so padding is left out where it would outweigh the table.
     is_padded = len(used) * len(grid) <= MAX_SLOTS_PER_CELL * sum(map(len, grid))
-    lines = [_row(header), "|" + "---|" * len(used)]
+    lines = [syntax.table_row(header), "|" + "---|" * len(used)]
     for line in grid[header_rows:]:
         columns = used if is_padded else used[: bisect_left(used, len(line))]
-        lines.append(_row([line[column] if column < len(line) else "" for column in columns]))
+        lines.append(syntax.table_row([line[column] if column < len(line) else "" for column in columns]))
     return "\n".join(lines)
 
 
@@ -126,7 +126,3 @@ def _merged(headings: list[str]) -> str:
     """GFM has one header row, so a column's stacked headings are read downwards."""
     anchors = ANCHOR * sum(text.count(ANCHOR) for text in headings)
     return " ".join(dict.fromkeys(text.replace(ANCHOR, "") for text in headings if text)) + anchors
-
-
-def _row(cells: list[str]) -> str:
-    return "|" + "".join(CONVERTER.element("td", text) if text else " |" for text in cells)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.element_index import ElementIndex
+from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.nodes import (
     ancestors,
     attribute,
@@ -17,7 +17,7 @@ from crawl_mcp.extract.markdown.nodes import (
 )
 
 # Strips of labels that carry no ARIA roles: MkDocs Material, VitePress, Bootstrap, jQuery UI, WooCommerce.
-CLASSES = frozenset({"tabbed-labels", "tabs", "nav-tabs", "nav-pills", "ui-tabs-nav", "wc-tabs"})
+_STRIP_CLASSES = frozenset({"tabbed-labels", "tabs", "nav-tabs", "nav-pills", "ui-tabs-nav", "wc-tabs"})
 _PANEL_HOLDERS = frozenset({"tabbed-content", "blocks", "tab-content"})
 _POINTERS = ("aria-controls", "data-bs-target", "data-target", "href")
 _MAX_LABEL_CHARS = 120
@@ -64,7 +64,7 @@ def _is_titled(panel: LexborNode, label: str) -> bool:
 
 def _by_reference(index: ElementIndex) -> Pairs:
     tabs = index.with_role("tab")
-    for strip in index.classed(CLASSES):
+    for strip in index.classed(_STRIP_CLASSES):
         if strip.tag in ("ul", "nav"):
             tabs += [link for item in children(strip) for link in (item, *children(item))]
     for tab in tabs:
@@ -97,7 +97,7 @@ def _by_role_order(index: ElementIndex) -> Pairs:
 
 
 def _by_class_order(index: ElementIndex) -> Pairs:
-    for strip in index.classed(CLASSES):
+    for strip in index.classed(_STRIP_CLASSES):
         holder = neighbour(strip, before=False)
         if holder is not None and not _PANEL_HOLDERS.isdisjoint(classes(holder)):
             tabs, panels = [tab for tab in children(strip) if tab.tag != "input"], children(holder)

@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.addresses import Attributes, Base, image_source, is_icon
-from crawl_mcp.extract.markdown.converter import CONVERTER
+from crawl_mcp.extract.element_index import Attributes
+from crawl_mcp.extract.markdown import syntax
+from crawl_mcp.extract.markdown.addresses import Base, image_source, is_icon
 from crawl_mcp.extract.markdown.escaping import escape_label, escape_text, visible
 from crawl_mcp.extract.markdown.flow import Flow, Written
 from crawl_mcp.extract.markdown.inline import Span, close_span, need_space
@@ -216,7 +217,7 @@ class _Writer:
     def _titled_link(self, title: str | None, reference: str | None) -> str:
         url = self._base.absolute(reference or "") if self._links and "a" not in self._open_kinds else ""
         label = " ".join((title or "").split())[:_MAX_ALT_CHARS]
-        return CONVERTER.link(escape_label(escape_text(label)), url) if url and label else ""
+        return syntax.link(escape_label(escape_text(label)), url) if url and label else ""
 
     def _links_below_code(self, block: LexborNode) -> None:
         notes = (note.attributes for note in block.iter() if note.tag == "a")
@@ -258,7 +259,7 @@ class _Writer:
             source = "" if _EMOJI_CLASS.search(attributes.get("class") or "") else image_source(attributes)
             url = source and self._base.absolute(source)
         if url:
-            self.flow.run.append(CONVERTER.image(escape_label(escape_text(alt)), url))
+            self.flow.run.append(syntax.image(escape_label(escape_text(alt)), url))
         elif alt and not self._links and _is_alone_in_cell(node):
             self.flow.run.append(f" {escape_text(alt)} ")
         elif self.flow.run and self.flow.run[-1][-1:].isascii():

@@ -17,7 +17,7 @@ import structlog
 from cachetools import TTLCache
 
 from crawl_mcp import __version__
-from crawl_mcp.browser.series import current_series
+from crawl_mcp.browser.series import Series, current_series
 from crawl_mcp.cache.redis_connection import RedisConnection
 from crawl_mcp.crawl.scope import SiteScope
 from crawl_mcp.crawl.site_reader import SiteReader
@@ -156,5 +156,5 @@ def _context_for_a_job() -> contextvars.Context:
     """Its reads count as one caller, and share browser tabs."""
     context = contextvars.Context()
     context.run(start_new_caller)
-    context.run(current_series.set, object())
+    context.run(current_series.set, Series())
     return context

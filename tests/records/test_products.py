@@ -111,6 +111,15 @@ def test_json_in_scripts(script):
     ]
 
 
+@pytest.mark.parametrize(
+    ("shown", "price"),
+    [("$0.125", "0.125"), ("0,125 €", "0.125"), ("£1,299.995", "1299.995"), ("KWD 12.500", "12.50"),
+     ("KWD 1,250", "1250"), ("€1.299", "1299"), ("€1.299.000", "1299000")],
+)  # fmt: skip
+def test_three_digits_after_a_mark_are_thousands_unless_they_cannot_be(shown, price):
+    assert rows(page(f"<p class=price>{shown}</p>"), "product")[0]["price"] == price
+
+
 def test_what_is_plainly_shown_overrules_stale_data():
     stale = product(offers={"price": "30.00", "priceCurrency": "EUR", "availability": "InStock"})
     (row,) = rows(
@@ -131,6 +140,14 @@ def test_an_unavailable_pickup_does_not_overrule_the_data():
         ("<p hidden>Out of stock</p><button>Add to cart</button>", "InStock"),
         ("<ul class=sizes><li>S <span>Sold out</span><li>M</ul><button>Add to bag</button>", "InStock"),
         ("<p>Tell me when it is back in stock</p>", None),
+        ("<p>Email me when this is in stock</p>", None),
+        ("<p>Dieser Artikel ist nicht auf Lager</p>", None),
+        ("<p>No longer in stock</p>", "OutOfStock"),
+        ("<p>0 available</p>", "OutOfStock"),
+        ("<p>Pas en stock</p>", "OutOfStock"),
+        ("<p>10 in stock</p>", "InStock"),
+        ("<p>Not sure? In stock</p>", "InStock"),
+        ("<meta property=product:availability content='not in stock'>", "OutOfStock"),
         ("<button class=btn-primary>Ongeza kikapuni</button>", "InStock"),
         ("<button class=btn-primary>Notify me</button>", None),
         ("<input name=qty value=1>", "InStock"),

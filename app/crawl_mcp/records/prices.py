@@ -23,7 +23,10 @@ _CODES = {
 _ISO = (
     "USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|RSD|HRK|RUB|UAH|KZT|BYN|TRY|INR|PKR"
     "|BDT|LKR|BRL|MXN|ARS|CLP|COP|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|KWD|ILS|KRW|TWD|HKD|SGD|MYR|THB|IDR|VND|PHP"
+    "|BHD|JOD|OMR|TND"
 )
+# These currencies are divided into a thousand parts.
+_THOUSANDTHS = ("KWD", "BHD", "JOD", "OMR", "TND")
 _SIGN = rf"(?:(?:US|CA|AU|NZ|HK|NT|MX|[RCAS]) ?)?\$|[€£¥￥＄₹₽₴₸₺₩₫฿₪₱₦৳]|{_ISO}|[kK]r\.?|ر\.س|د\.إ"
 _BEFORE = rf"(?<![A-Za-z])(?:{_SIGN}|лв\.?|zł|R[sp]\.?|RM|Fr\.|S/\.?|R(?= ?\d+[ ,.]\d\d))"
 _AFTER = (
@@ -31,6 +34,8 @@ _AFTER = (
     r"(?![^\W\d])|[円元원]"
 )
 _AMOUNT = r"(?<![\d.,])(?:\d{1,3}(?:[ .,'’]\d{3}|,\d\d(?=,)){1,4}|\d{1,9})(?:[.,]\d\d?)?(?!\d)"
+# Three digits after the last mark are decimals if a 0 leads, or the thousands have the other mark.
+_THREE_DECIMALS = re.compile(r"(?:0|[\d,]+,\d{3}(?=\.)|[\d.]+\.\d{3}(?=,))[.,]\d{3}")
 _PRICE = re.compile(
     rf"(?P<before>{_BEFORE}) ?(?P<first>{_AMOUNT})"
     rf"|(?P<second>{_AMOUNT})(?:[.,][-–])? ?(?P<after>{_AFTER})(?P<cents>(?<=€)\d\d(?![\d.,€]))?"
@@ -180,7 +185,8 @@ def _prices_in(inner: LexborNode, holder: LexborNode, text: str) -> Iterator[Sho
         # In "19 – 29 €", the price starts at 19.
         if not bare and match["after"] and (low := _RANGE_START.match(text[:start])):
             written, start = low[1], 0
-        if (amount := Price.fromstring(written.replace("’", "'")).amount) is None:
+        currency = None if bare else currency_code(match["before"] or match["after"])
+        if (amount := _shown_amount(written, currency)) is None:
             continue
         before, after = text[:start] or _label_before(holder), text[match.end() :]
         is_struck = any(
@@ -189,7 +195,7 @@ def _prices_in(inner: LexborNode, holder: LexborNode, text: str) -> Iterator[Sho
         yield ShownPrice(
             inner,
             amount,
-            None if bare else currency_code(match["before"] or match["after"]),
+            currency,
             label=before[-30:],
             is_alone=len(text) - len(match[0]) < 20,
             is_former=is_struck or bool(_FORMER_NAME.search(names) or _FORMER_WORDS.search(before)),
@@ -199,6 +205,13 @@ def _prices_in(inner: LexborNode, holder: LexborNode, text: str) -> Iterator[Sho
                 or _OTHER_SUM_AFTER.match(after)
             ),
         )
+
+
+def _shown_amount(written: str, currency: str | None) -> Decimal | None:
+    """price-parser takes any three digits after a mark for thousands, unless it is told the decimal mark."""
+    has_thousandths = currency in _THOUSANDTHS and written[-4:-3] == "."
+    mark = written[-4] if has_thousandths or _THREE_DECIMALS.fullmatch(written) else None
+    return Price.fromstring(written.replace("’", "'"), decimal_separator=mark).amount
 
 
 def _label_before(holder: LexborNode) -> str:

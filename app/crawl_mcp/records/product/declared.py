@@ -25,7 +25,9 @@ _NOT_PRODUCTS = frozenset(
     {"isPartOf", "hasVariant", "isVariantOf", "review", "reviews", "aggregateRating", "model"}
 )
 _FORMER_PRICE = re.compile("ListPrice|Strikethrough|MSRP|SRP")
-_OUT_OF_STOCK = re.compile(r"outofstock|soldout|discontinued|unavailable|notavailable|^oos$|^false$")
+_OUT_OF_STOCK = re.compile(
+    r"outofstock|soldout|discontinued|unavailable|no(?:t|longer)(?:available|instock)|nostock|^oos$|^false$"
+)
 _IN_STOCK = re.compile(
     r"instock|limitedavail|onlineonly|instoreonly|pre(?:order|sale)|backorder|madetoorder|available"
 )

@@ -13,7 +13,8 @@ from crawl_mcp.records.text import label_of, names_of
 _SOLD_OUT = re.compile(
     r"(?:(?:sorry|this (?:item|product) is|currently|temporarily|availability|status|stock|item|product|artikel"
     r"|produit|produc?to|prodotto|товар|leider|derzeit|zur ?zeit|momentan|actuellement|attualmente|временно)\W+)*"
-    r"(?:out of stock|sold ?out|unavailable|no longer available|not (?:in stock|available)|discontinued"
+    r"(?:out of stock|sold ?out|unavailable|(?:no longer|not(?: currently)?|0(?: left)?) (?:in stock|available)"
+    r"|discontinued|p(?:a|lu)s en stock|(?:ikke på|ej i|inte i) lager|[没沒]有[货貨]"
     r"|(?:listing|auction|sale) (?:has )?ended|ausverkauft|nicht (?:mehr )?(?:verfügbar|lieferbar|auf lager|vorrätig)"
     r"|vergriffen|(?:en )?rupture de stock|épuisé|indisponible|agotado|sin stock|no disponible|esgotado|indisponível"
     r"|esaurito|non disponibile|uitverkocht|niet (?:meer )?(?:op voorraad|leverbaar)|slutsåld|slut i lager|utsolgt"
@@ -24,12 +25,18 @@ _SOLD_OUT = re.compile(
     re.IGNORECASE,
 )
 _IN_STOCK = re.compile(
-    r"(?<!back )(?<!when )(?<!not )\bin stock|(?:only \d+|few) left|low stock|^available(?: now| online)?\W*$"
-    r"|\d+ available|^(?:usually )?(?:ready to ship|(?:ships|dispatched) (?:today|within|in \d))|auf lager"
+    r"\bin stock|(?:only [1-9]\d*|few) left|low stock|^available(?: now| online)?\W*$"
+    r"|[1-9]\d* available|^(?:usually )?(?:ready to ship|(?:ships|dispatched) (?:today|within|in \d))|auf lager"
     r"|versandfertig"
-    r"|(?<!nicht )lieferbar|sofort verfügbar|en stock|em stock|em estoque|^dispon[ií][bv](?:le|el|ile)\W*$"
+    r"|lieferbar|sofort verfügbar|en stock|em stock|em estoque|^dispon[ií][bv](?:le|el|ile)\W*$"
     r"|disponibilità immediata|op voorraad|i lager|på lager|varastossa|skladem|raktáron|în stoc|stokta|^dostępny"
     r"|в наличии|в наявності|còn hàng|有[货貨]|現貨|现货|在庫あり",
+    re.IGNORECASE,
+)
+# A denial, a condition or a count of 0 in the clause before "in stock" leaves it no evidence of stock.
+_DENIAL_BEFORE = re.compile(
+    r"(?:\b(?:no longer|not|none|\w+n['’]t|when|once|if|back|nicht|sobald|wieder|pas|plus|dès|no (?:hay|está)|não"
+    r"|niet|ikke|ej|inte|ei|není|nincs|nu|не|нет|немає|không)\b|(?<![\d.,])0\b|[没沒无無])[^.,;:!?|–-]{0,30}$",
     re.IGNORECASE,
 )
 _BUY = re.compile(
@@ -148,7 +155,7 @@ class ShownStock:
         for text, node in self._layout.pieces:
             if len(text) <= _MAX_NOTICE_CHARS and self._layout.distance(node) <= _NEAR_TITLE:
                 is_sold_out = _SOLD_OUT.fullmatch(text)
-                found += [(node, not is_sold_out)] if is_sold_out or _IN_STOCK.search(text) else []
+                found += [(node, not is_sold_out)] if is_sold_out or _says_in_stock(text) else []
         sells_others = bool(self._states - {_State.SOLD_OUT})
         for node, in_stock in found:
             if self._is_near(node) and (in_stock or not (sells_others and _is_about_variant(node))):
@@ -156,6 +163,11 @@ class ShownStock:
 
     def _is_near(self, node: LexborNode) -> bool:
         return self._layout.distance(node) <= _NEAR_TITLE and not self._layout.is_elsewhere(node)
+
+
+def _says_in_stock(text: str) -> bool:
+    claim = _IN_STOCK.search(text)
+    return claim is not None and not _DENIAL_BEFORE.search(text, 0, claim.start())
 
 
 def _is_about_variant(node: LexborNode) -> bool:

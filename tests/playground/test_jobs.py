@@ -59,6 +59,7 @@ async def test_stopping_a_job_leaves_the_form_alone_and_deleting_asks_first(play
     job_id = await job_fact(playground, "Job").text_content()
     await playground.button("Stop the job").click()
     await expect(playground.verdict).to_have_text("Cancelled")
+    await expect(playground.button("Retry failed pages")).to_be_visible()
     await playground.run("crawl_job", job_id=job_id, query="wick")
     await expect(playground.rendered.locator(".prose")).to_contain_text("trims the wick")
 

@@ -13,7 +13,7 @@ async def test_records_are_a_table_of_text_and_download_whole(playground, site):
     rows = [
         ["North Head", 'Says "hello", twice', "-3"],
         ["灯塔", "=1+1", "12"],
-        ["Skerry", "<i>unlit</i>", "7"],
+        ["Skerry;=2+2", "<i>unlit</i>", "7"],
     ]
     cells = "".join("<tr>" + "".join(f"<td>{text.replace('<', '&lt;')}" for text in row) for row in rows)
     table = f"<table><thead><tr><th>Light<th>Remark<th>Tide</thead>{cells}</table>"
@@ -22,7 +22,7 @@ async def test_records_are_a_table_of_text_and_download_whole(playground, site):
     await expect(playground.rendered.get_by_role("columnheader")).to_have_text(["Light", "Remark", "Tide"])
     await expect(playground.rendered.get_by_role("cell")).to_have_text([text for row in rows for text in row])
     assert json.loads(await playground.download("Download JSON")) == (await playground.result())["records"]
-    rows[1][1] = "'=1+1"  # A spreadsheet must not run it.
+    rows[1][1], rows[2][0] = "'=1+1", "Skerry;'=2+2"  # A spreadsheet must not run these.
     assert list(csv.reader(io.StringIO(await playground.download("Download CSV"))))[1:] == rows
 
 

@@ -30,7 +30,11 @@ export function facts(values) {
   return items.length > 0 && el("dl", { className: "facts" }, items);
 }
 
-const METHODS = { fast_extract: "Plain HTTP", browser_fallback: "Browser, after plain HTTP" };
+const METHODS = {
+  fast_extract: "Plain HTTP",
+  browser_fallback: "Browser, after plain HTTP",
+  site_api: "The site's API",
+};
 
 export function pageFacts(page) {
   const whole = page.total_chars;

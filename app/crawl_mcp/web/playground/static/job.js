@@ -52,7 +52,8 @@ export function jobView(first, call) {
     stop.hidden = !running;
     refresh.hidden = running;
     changes.hidden = !job.changes;
-    retry.hidden = running || job.successful_pages === job.total_pages;
+    const wasInterrupted = job.status !== "done" && job.unread_pages > 0;
+    retry.hidden = running || (job.successful_pages === job.total_pages && !wasInterrupted);
   }
 
   async function watch(signal) {

@@ -9,7 +9,7 @@ import { outlineView, pageReader, passagesView, pieceButtons } from "./reading.j
 import { link } from "./remote.js";
 
 export function pageList(pages, call) {
-  // The answer to a site question starts with the entry page, which often has no passage.
+  // The first page of a batch may have failed, or have no passage for the query.
   const opened = pages.find((page) => page.markdown) ?? pages[0];
   const items = pages.map((page) => {
     const summary = [

@@ -6,7 +6,9 @@ import { webUrl } from "./origins.js";
 import { imageOnRequest, link } from "./remote.js";
 
 // Spreadsheets run a cell that starts with one of these as a formula, unless it is a plain number.
-const FORMULA = /^(?![-+]?[\d.,]+%?$)[-+=@\t\r]/;
+const FORMULA = /^(?![-+]?\d[\d.,]*%?$|-$)[\s\x00-\x1f"]*[-+=@＝＋－＠]/;
+// Where the list separator is a semicolon or a tab, a new cell starts after one, even inside quotes.
+const FORMULA_AFTER_SEPARATOR = /(?<=[;\t\r\n])(?=[ "]*(?:[=@]|[+-][^\n]*[(|!]))/g;
 
 export function recordsView({ records, next_offset }, { name, args, follow }) {
   const columns = [...new Set(records.flatMap(Object.keys))];
@@ -47,7 +49,8 @@ function cell(column, value) {
 }
 
 function csv(columns, records) {
-  const quoted = (text) => `"${FORMULA.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+  const defused = (text) => (FORMULA.test(text) ? "'" : "") + text.replace(FORMULA_AFTER_SEPARATOR, "'");
+  const quoted = (text) => `"${defused(text).replaceAll('"', '""')}"`;
   const rows = [columns, ...records.map((record) => columns.map((name) => asText(record[name])))];
   // Without the byte order mark, Excel does not read the file as UTF-8.
   return `\ufeff${rows.map((row) => `${row.map(quoted).join(",")}\r\n`).join("")}`;

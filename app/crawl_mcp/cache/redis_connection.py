@@ -146,6 +146,6 @@ def _cause(error: Exception) -> str:
 def _unavailable(cause: str) -> CrawlError:
     return CrawlError(
         ErrorCode.STORE_UNAVAILABLE,
-        f"Background jobs are kept in Redis (CRAWL_MCP_REDIS_URL), and {cause}. "
-        "Retry shortly; calls without `background` still work.",
+        f"Jobs, saved sites and sign-ins are kept in Redis (CRAWL_MCP_REDIS_URL), and {cause}. "
+        "Retry shortly. Ordinary reads still work.",
     )

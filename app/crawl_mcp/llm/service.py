@@ -17,7 +17,7 @@ from crawl_mcp.llm.config import LlmConfig
 from crawl_mcp.llm.failures import LlmError
 from crawl_mcp.llm.provider import Message, Model, Provider
 from crawl_mcp.llm.schema import Schema
-from crawl_mcp.llm.step import LlmStep
+from crawl_mcp.llm.step import PageProcessor
 from crawl_mcp.models import Image
 from crawl_mcp.settings import Settings
 from crawl_mcp.workers.pool import WorkerPool
@@ -117,7 +117,7 @@ class Llm:
             return reply
 
         try:
-            keys = await LlmStep(ask, self._workers, config, self._part_chars).run(markdown)
+            keys = await PageProcessor(ask, self._workers, config, self._part_chars).run(markdown)
         except asyncio.CancelledError:
             # A long page may need more than one call's time. The next call starts from these.
             for reply_key, reply in replies.items():

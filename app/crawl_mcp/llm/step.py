@@ -24,7 +24,7 @@ _MIN_PART_CHARS = 1500
 _MAX_CUT_OFFS = 2
 
 
-class LlmStep:
+class PageProcessor:
     def __init__(self, ask: Ask, workers: WorkerPool, config: LlmConfig, part_chars: int) -> None:
         self._ask = ask
         self._workers = workers

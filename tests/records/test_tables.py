@@ -85,6 +85,35 @@ def test_csv_is_known_by_its_shape_and_other_text_is_not():
     assert rows("a,b\n1\n1,2,3", content_type="text/csv")[1] == {"a": "1", "b": "2", "column_3": "3"}
 
 
+def test_no_row_of_a_csv_file_is_lost_to_its_header():
+    assert rows("2024-01-05,3.5\n2024-01-06,4\n", content_type="text/csv") == [
+        {"column_1": "2024-01-05", "column_2": "3.5"},
+        {"column_1": "2024-01-06", "column_2": "4"},
+    ]
+    assert rows("size,5,10\nS,1,2", content_type="text/csv") == [{"size": "S", "5": "1", "10": "2"}]
+    assert len(rows("# of lamps,Port\nfew,Oban\nmany,Wick", content_type="text/csv")) == 2
+
+
+def test_a_quote_that_would_swallow_the_rest_of_a_csv_file_is_an_error():
+    with pytest.raises(CrawlError, match="quote in row 2 is never closed"):
+        read('a,b\n1,"open\n2,x\n3,y\n', content_type="text/csv")
+    assert rows('a,b\n1,a 5" wick\n', content_type="text/csv") == [{"a": "1", "b": 'a 5" wick'}]
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ("10<sup>3</sup>", "10³"),
+        ("H<sub>2</sub>O", "H₂O"),
+        ("1<sup>st</sup>", "1st"),
+        ("12<sup><a href=#note>1</a></sup>", "12¹"),
+        ("<del>240</del>200", "~~240~~ 200"),
+    ],
+)
+def test_raised_and_struck_out_text_does_not_run_into_a_number(cell, text):
+    assert rows(f"<table><tr><th>A<th>B<tr><td>{cell}<td>x</table>") == [{"A": text, "B": "x"}]
+
+
 def test_lines_above_a_header_go_to_the_note():
     found = read("Tide report\n# Source: harbour office\n\nport;height\nOban;3,9\n", content_type="text/csv")
     assert found.rows == ({"port": "Oban", "height": "3,9"},)

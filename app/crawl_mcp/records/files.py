@@ -44,12 +44,21 @@ def _csv_tables(text: str, is_labelled: bool) -> Iterator[Table]:
     try:
         delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda each: _regularity(text[:20_000], each))
         rows = [[cell.strip() for cell in row] for row in _csv_rows(text, delimiter)]
+        # An open quote takes the rest of the file into one cell, so it would also take a line that is added.
+        if is_labelled and '"' in text and _csv_rows(f"{text}\nend", delimiter)[-1] != ["end"]:
+            raise csv.Error(f"a quote in row {len(rows):,} is never closed")
     except (csv.Error, ValueError) as error:
         raise CrawlError(ErrorCode.EXTRACTION_FAILED, f"The file is not valid CSV: {error}.") from None
     widths = set(map(len, rows))
     if rows and (is_labelled or (len(widths) == 1 and widths != {1} and text.lstrip()[0] not in "[{<")):
         titles, rows = _split_titles(rows)
-        yield Table(rows[0], rows[1:], " / ".join(titles))
+        header, body = ([], rows) if _is_data(rows[0]) else (rows[0], rows[1:])
+        yield Table(header, body, " / ".join(titles))
+
+
+def _is_data(first_row: list[str]) -> bool:
+    """For a file with no header. Years, sizes and dates can head columns, but hardly ever the first."""
+    return bool(first_row[0] and _FIGURE.fullmatch(first_row[0]) and any(map(str.isdigit, first_row[0])))
 
 
 def _csv_rows(text: str, delimiter: str) -> list[list[str]]:
@@ -110,7 +119,8 @@ def _with_merged_cells(headings: list[str]) -> list[str]:
 
 
 def _is_title(row: list[str]) -> bool:
-    return bool(row and row[0]) and (set(row) <= {row[0], ""} or row[0].startswith("# "))
+    is_comment = bool(row) and row[0].startswith("# ") and not row[0].startswith("# of ")
+    return bool(row and row[0]) and (set(row) <= {row[0], ""} or is_comment)
 
 
 def _is_subheader(above: list[str], row: list[str]) -> bool:

@@ -2,16 +2,21 @@
 
 from selectolax.lexbor import LexborNode
 
-from crawl_mcp.extract.markdown.nodes import BLOCKS, attribute
+from crawl_mcp.extract.markdown.inline import script_text
+from crawl_mcp.extract.markdown.nodes import BLOCKS, attribute, is_small
 
 _UNSEEN = frozenset({"script", "style", "template", "svg", "noscript"})
 _LINE_BREAKS = BLOCKS | {"br", "option"}
 # Two of these side by side are separate labels. Tags such as <b> may split a word.
-_LABELS = frozenset({"span", "a", "time", "label", "small", "del", "ins", "s", "button"})
+_LABELS = frozenset({"span", "a", "time", "label", "small", "ins", "button"})
+_STRUCK_OUT = frozenset({"del", "s", "strike"})
 
 
 def text_lines(root: LexborNode) -> list[str]:
-    """One line for each block, with white space collapsed."""
+    """One line for each block, with white space collapsed.
+
+    Raised, lowered and struck-out text is marked as in Markdown, so that 10³ does not become 103.
+    """
     pieces: list[str] = []
     stack: list[LexborNode | str] = [*reversed(list(root.iter(include_text=True)))]
     while stack:
@@ -21,6 +26,13 @@ def text_lines(root: LexborNode) -> list[str]:
         elif node.is_text_node:
             pieces.append(node.text_content or "")
         elif node.is_element_node and (tag := node.tag) not in _UNSEEN:
+            if tag in ("sup", "sub") and is_small(node):
+                has_base = bool(pieces) and bool(pieces[-1][-1:].strip(" \n\t\0"))
+                pieces.append(script_text(tag, " ".join(node.text().split()), has_base=has_base))
+                continue
+            if tag in _STRUCK_OUT and is_small(node) and (struck := " ".join(node.text().split())):
+                pieces.append(f" ~~{struck}~~ ")
+                continue
             if tag in _LINE_BREAKS:
                 pieces.append("\0")
                 stack.append("\0")

@@ -15,6 +15,8 @@ class Series:
 
 
 current_series: ContextVar[object | None] = ContextVar("series", default=None)
+# If it is set, it is called for each request that a rendered page sends over the network.
+on_page_request: ContextVar[Callable[[], None] | None] = ContextVar("on_page_request", default=None)
 
 
 @contextmanager

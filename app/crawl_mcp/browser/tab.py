@@ -5,7 +5,7 @@ import json
 import os
 import time
 from base64 import b64decode
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
@@ -14,6 +14,7 @@ from playwright.async_api import Browser, CDPSession, Error, Frame, Page, Reques
 from crawl_mcp.browser import failures
 from crawl_mcp.browser.intercept import Interceptor
 from crawl_mcp.browser.page_scripts import EXPORTS, INIT_SCRIPT
+from crawl_mcp.browser.series import on_page_request
 from crawl_mcp.browser.traffic import Traffic
 from crawl_mcp.browser.user_agent import user_agent_override
 from crawl_mcp.errors import NotAWebPageError
@@ -50,6 +51,8 @@ class Tab:
         page.on("crash", lambda _: self._fail(failures.page_crashed()))
         page.on("close", lambda _: self._fail(failures.browser_stopped()))
         page.on("popup", _close_popup)
+        # Unlike Playwright's events, this leaves out what the cache or the interceptor answers.
+        session.on("Network.requestWillBeSentExtraInfo", lambda _: self._on_sent and self._on_sent())
 
     def _forget_visit(self) -> None:
         self.response: Response | None = None  # of the document on show
@@ -61,6 +64,7 @@ class Tab:
         self.arriving = False  # the document on show has not come to its end
         self.shows_text = False  # JSON and plain text count as pages, as when a form answers with them
         self._last_document = MAX_DOCUMENTS
+        self._on_sent: Callable[[], None] | None = None
 
     @classmethod
     async def open(cls, browser: Browser, dialer: Dialer, user_agent: str) -> Self:
@@ -109,6 +113,9 @@ class Tab:
         """Open the tab's first page. `headers` go to that page's origin only."""
         try:
             await self.unless_failed(self._interceptor.configure(url, headers, load_images))
+            if on_sent := on_page_request.get():
+                self._on_sent = on_sent
+                await self.unless_failed(self._session.send("Network.enable"))
             await self.go_to(url)
             if script := self._first_page_script:
                 self._first_page_script = None

@@ -2,18 +2,20 @@
 
 import math
 
-_BOUNDARIES = ("\n# ", "\n## ", "\n### ", "\n\n", "\n", "。", ". ", " ")
+from crawl_mcp.extract.text_breaks import break_before
+
+_HEADINGS = ("\n# ", "\n## ", "\n### ")
 
 
 def split(text: str, max_chars: int) -> list[str]:
-    """Parts of about equal size that join to `text`, each cut at the strongest boundary near its end."""
+    """Parts of about equal size that join to `text`, each cut before a heading if one is near."""
     parts = []
     start = 0
     while (left := len(text) - start) > max_chars:
         even = left // math.ceil(left / max_chars)
         earliest, latest = start + even * 3 // 4, start + min(max_chars, even * 5 // 4 + 1)
-        found = (at + 1 for mark in _BOUNDARIES if (at := text.rfind(mark, earliest, latest)) >= 0)
-        end = next(found, latest)
+        headings = (at + 1 for mark in _HEADINGS if (at := text.rfind(mark, earliest, latest)) >= 0)
+        end = next(headings, None) or break_before(text, start, latest)
         parts.append(text[start:end])
         start = end
     return [*parts, text[start:]]

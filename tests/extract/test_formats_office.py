@@ -1,3 +1,6 @@
+import random
+import re
+from contextlib import suppress
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -184,33 +187,51 @@ FARES = (
 @pytest.mark.parametrize("kind", ["doc", "docx", "odt", "rtf"])
 def test_a_report_from_libreoffice(kind):
     document = read(sample(f"report.{kind}"))
-    assert document.markdown.startswith("# Fares\n\nDie Fähre kostet 两元[^1] today.")
-    assert document.markdown.endswith(f"{FARES}\n\n[^1]: Children go free")
-    if kind == "doc":
-        assert "has comments" in document.incomplete
-    else:
-        assert ": Check this fare]" in document.markdown and not document.incomplete
+    assert document.markdown.startswith("Ferry office\n\n# Fares\n\nDie Fähre kostet 两元[^1] today.")
+    assert {FARES, "[^1]: Children go free", "Valid until May"} < set(document.markdown.split("\n\n"))
+    assert ": Check this fare" in document.markdown and not document.incomplete
+    assert kind != "doc" or "today.”. Comment by Clerk" in document.markdown
 
 
 @pytest.mark.parametrize("kind", ["xls", "xlsx", "ods"])
 def test_a_sheet_from_libreoffice_keeps_merged_and_hidden_cells(kind):
     markdown = read(sample(f"fares.{kind}")).markdown
-    assert f"Summer fares\n\n{FARES}\n| South | Old Quay | 4 |" in markdown
-    assert kind == "xls" or "(North, 2). Comment by Clerk: Check this fare" in markdown
+    assert (
+        f"Summer fares\n\n{FARES}\n| South | Old Quay | 4 |"
+        in read(sample(f"fares.{kind}"), links=False).markdown
+    )
+    assert re.search(r"\(North, 2\)\. Comment( by Clerk)?: Check this fare", markdown)
+    assert "Fares. Text box: Cash only" in markdown and "https://example.org/quay" in markdown
+    assert "example.org" not in read(sample(f"fares.{kind}"), links=False).markdown
     assert kind != "xlsx" or "rows that the file hides: 5." in markdown
 
 
-@pytest.mark.parametrize("kind", ["pptx", "odp"])
+@pytest.mark.parametrize("kind", ["pptx", "odp", "ppt"])
 def test_slides_from_libreoffice_are_read_column_by_column(kind):
     assert read(sample(f"talk.{kind}")).markdown.split("\n\n") == [
         *["<!-- slide 1 -->", "For", "Faster", "Against", "Dearer"],
-        *["> Comment by Clerk: Check this fare", "> Pause here", "<!-- slide 2 -->", "Questions"],
+        *[
+            "> Comment by Clerk: Check this fare",
+            "> Pause here",
+            "<!-- slide 2 -->",
+            "[Questions](https://example.org/ask)",
+        ],
+        *["Board", "Pay", FARES],
     ]
 
 
-def test_a_ppt_file_keeps_its_text_and_notes():
-    blocks = read(sample("talk.ppt")).markdown.split("\n\n")
-    assert sorted(blocks) == ["> Pause here", "Against", "Dearer", "Faster", "For", "Questions"]
+@pytest.mark.parametrize("name", ["talk.ppt", "fares.xls", "report.doc"])
+def test_a_binary_file_with_changed_bytes_is_read_or_refused(name):
+    chance, whole = random.Random(name), sample(name)
+    used = [at for at in range(512, len(whole)) if 0 < whole[at] < 255]
+    read_files = 0
+    for _ in range(40):
+        data = bytearray(whole)
+        for at in chance.sample(used, 12):
+            data[at] = chance.randrange(256)
+        with suppress(CrawlError):
+            read_files += bool(read(bytes(data)).markdown)
+    assert read_files
 
 
 @given(st.lists(st.builds(Place, *[st.floats(0, 100)] * 4), max_size=12))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -73,11 +73,20 @@ class Package:
 
     def relations(self, name: str) -> Iterator[Relation]:
         """The parts that a part refers to. Those of the package itself, for an empty name."""
-        folder, file = posixpath.split(name)
-        for relation in self.xml(posixpath.join(folder, "_rels", f"{file}.rels")).iter("{*}Relationship"):
+        folder = posixpath.dirname(name)
+        for relation in self._relationships(name):
             part = posixpath.normpath(posixpath.join("/", folder, unquote(relation.get("Target", ""))))[1:]
             if part in self.names:
                 yield Relation(relation.get("Id", ""), relation.get("Type", "").rpartition("/")[2], part)
+
+    def web_links(self, name: str) -> dict[str, str]:
+        """The addresses that a part refers to, by the ids of its relations."""
+        targets = {each.get("Id", ""): each.get("Target", "") for each in self._relationships(name)}
+        return {key: url for key, url in targets.items() if url.startswith(("http://", "https://"))}
+
+    def _relationships(self, name: str) -> Iterator[Element]:
+        folder, file = posixpath.split(name)
+        yield from self.xml(posixpath.join(folder, "_rels", f"{file}.rels")).iter("{*}Relationship")
 
     def related(self, name: str, kind: str) -> list[str]:
         return [relation.part for relation in self.relations(name) if relation.kind == kind]
@@ -156,4 +165,15 @@ def plain_text(element: Element) -> str:
 
 
 def comment_text(author: str, text: str) -> str:
-    return f"Comment by {' '.join(author.split())}: {text}" if author.strip() else f"Comment: {text}"
+    return " ".join(
+        (f"Comment by {author.strip()}: {text}" if author.strip() else f"Comment: {text}").split()
+    )
+
+
+def margin_texts(texts: Iterable[str]) -> list[str]:
+    """Each header or footer once. A page number alone says nothing."""
+    return [
+        text
+        for text in dict.fromkeys(texts)
+        if any(map(str.isalpha, text.replace("Page", "").replace(" of ", "")))
+    ]

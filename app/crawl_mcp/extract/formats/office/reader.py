@@ -3,6 +3,7 @@
 import posixpath
 import re
 import zlib
+from contextlib import suppress
 from zipfile import BadZipFile
 
 import anydoc
@@ -11,13 +12,18 @@ from python_calamine import CalamineError
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.extract.formats.archive import read_archive
 from crawl_mcp.extract.formats.failures import damaged, encrypted
+from crawl_mcp.extract.formats.office.binary.container import MALFORMED, Container
+from crawl_mcp.extract.formats.office.binary.doc import DocText
+from crawl_mcp.extract.formats.office.binary.ppt import Presentation
+from crawl_mcp.extract.formats.office.binary.xls import xls_notes
 from crawl_mcp.extract.formats.office.embedded import read_chunk
-from crawl_mcp.extract.formats.office.open_document import ods_notes, prepare_odp, prepare_odt
-from crawl_mcp.extract.formats.office.package import MAX_UNPACKED_BYTES, Package
-from crawl_mcp.extract.formats.office.sheets import prepare_xlsx, stored_values, xlsx_comments
+from crawl_mcp.extract.formats.office.open_document import ods_notes, odt_margins, prepare_odp, prepare_odt
+from crawl_mcp.extract.formats.office.package import MAX_UNPACKED_BYTES, Package, margin_texts
+from crawl_mcp.extract.formats.office.sheets import located, prepare_xlsx, stored_values, xlsx_notes
 from crawl_mcp.extract.formats.office.slides import prepare_pptx
 from crawl_mcp.extract.formats.office.tables import with_merged_cells
-from crawl_mcp.extract.formats.office.word import doc_has_comments, prepare_docx, with_rtf_comments
+from crawl_mcp.extract.formats.office.word import prepare_docx, rtf_margins, with_rtf_comments
+from crawl_mcp.extract.formats.page_numbers import number_ranges
 from crawl_mcp.extract.formats.text import first_heading, markdown_links, without_links
 from crawl_mcp.extract.markdown.escaping import escape_text
 from crawl_mcp.models import Document, ExtractOptions
@@ -47,7 +53,7 @@ def read_office(data: bytes, url: str, options: ExtractOptions) -> Document:
     kind = anydoc.format_from_bytes(data)
     if kind is None and data.startswith(b"PK"):
         return read_archive(data)
-    converter = _Converter(url)
+    converter = _Converter(url, options.links)
     markdown, properties = converter.convert(data, kind, depth=0)
     # Links within the file lead to anchors that cost more room than they are worth.
     markdown = without_links(_ANCHOR.sub("", markdown), "#").strip()
@@ -55,25 +61,25 @@ def read_office(data: bytes, url: str, options: ExtractOptions) -> Document:
     markdown = markdown if options.links else without_links(markdown)
     if not _SLIDE_MARKER.sub("", markdown).strip():
         raise _no_text(kind)
-    unread = ", ".join(converter.unread[:5])
-    incomplete = f"Files that are embedded in this one could not be read: {unread}." if unread else None
-    if kind == "doc" and doc_has_comments(data):
-        incomplete = "The file has comments, which cannot be read from this format. Look for a DOCX copy."
+    if unread := ", ".join(converter.unread[:5]):
+        converter.notices.append(f"Files that are embedded in this one could not be read: {unread}.")
     return Document(
         markdown=markdown,
         title=properties.pop("title", "") or first_heading(markdown.partition(_NOTES)[0]),
         links=links,
         metadata=properties,
         anchors={f"slide={marker[1]}": marker.start() for marker in _SLIDE_MARKER.finditer(markdown)},
-        incomplete=incomplete,
+        incomplete=" ".join(dict.fromkeys(converter.notices)) or None,
     )
 
 
 class _Converter:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, links: bool) -> None:
         self._url = url
+        self._links = links
         self._room_bytes = MAX_UNPACKED_BYTES  # shared with the files that this one embeds
         self.unread: list[str] = []
+        self.notices: list[str] = []
 
     def convert(self, data: bytes, kind: anydoc.Format | None, depth: int) -> tuple[str, dict[str, str]]:
         """The file's Markdown and its properties."""
@@ -82,9 +88,9 @@ class _Converter:
         name = f"{kind.upper()} file"
         try:
             if kind == "rtf":
-                return _markdown(with_rtf_comments(data), kind), {}
+                return _rtf(data), {}
             if not data.startswith(b"PK"):
-                return _binary_workbook(data) if kind == "xlsx" else _markdown(data, kind), {}
+                return self._binary_markdown(data, kind), {}
             package = Package(data)
             self._room_bytes -= package.unpacked_bytes
             if package.has_drm():
@@ -97,12 +103,35 @@ class _Converter:
         except _DAMAGE:
             raise damaged(name) from None
 
+    def _binary_markdown(self, data: bytes, kind: anydoc.Format) -> str:
+        markdown, notes = _binary_workbook(data) if kind == "xlsx" else (_markdown(data, kind), [])
+        try:
+            container = Container(data)
+            if kind == "xlsx":
+                return _with_notes(markdown, [*located(xls_notes(container), data, self._links), *notes])
+            if kind == "ppt":
+                markdown = (slides := Presentation(container)).markdown()
+                if slides.slides_with_objects:
+                    self.unread.append(
+                        f"charts or other objects on slide {number_ranges(slides.slides_with_objects)}"
+                    )
+                return markdown
+            if count := container.count_folders("ObjectPool"):
+                self.unread.append(f"formulas, charts or other objects ({count})")
+            text = DocText(container)
+            return _with_notes(_with_margins(markdown, *text.margins()), text.comments())
+        except (*MALFORMED, CalamineError):
+            self.notices.append(
+                "Only the main text of this file could be read, without any comments. Look for a newer copy."
+            )
+            return _with_notes(markdown, notes)
+
     def _package_markdown(self, package: Package, data: bytes, kind: anydoc.Format, depth: int) -> str:
         def read_embedded(part: str) -> str:
             return self._embedded(part, package.read(part), depth + 1)
 
         if kind in ("xlsx", "ods"):
-            return _workbook(package, data, kind)
+            return _workbook(package, data, kind, self._links)
         if kind == "docx":
             prepare_docx(package, read_embedded)
         elif kind == "pptx" and not prepare_pptx(package, read_embedded):
@@ -111,7 +140,8 @@ class _Converter:
             prepare_odt(package)
         elif kind == "odp":
             prepare_odp(package)
-        return package.filled(_markdown(package.to_bytes(), kind))
+        markdown = package.filled(_markdown(package.to_bytes(), kind))
+        return _with_margins(markdown, *odt_margins(package)) if kind == "odt" else markdown
 
     def _embedded(self, name: str, data: bytes, depth: int) -> str:
         self._room_bytes -= len(data)
@@ -131,8 +161,26 @@ def _markdown(data: bytes, kind: anydoc.Format) -> str:
     return with_merged_cells(anydoc.to_markdown_bytes(data, kind, ocr="reject"), data, kind)
 
 
-def _workbook(package: Package, data: bytes, kind: anydoc.Format) -> str:
-    notes = ods_notes(package) if kind == "ods" else [*prepare_xlsx(package), *xlsx_comments(package, data)]
+def _rtf(data: bytes) -> str:
+    margins: dict[bool, list[str]] = {True: [], False: []}
+    for is_header, part in rtf_margins(data):
+        with suppress(anydoc.ConvertError):
+            margins[is_header].append(_markdown(part, "rtf").strip())
+    headers, footers = map(margin_texts, margins.values())
+    return "\n\n".join([*headers, _markdown(with_rtf_comments(data), "rtf").strip(), *footers])
+
+
+def _with_margins(body: str, headers: list[str], footers: list[str]) -> str:
+    above, below = (map(escape_text, margin_texts(texts)) for texts in (headers, footers))
+    return "\n\n".join([*above, body.strip(), *below])
+
+
+def _workbook(package: Package, data: bytes, kind: anydoc.Format, links: bool) -> str:
+    notes = (
+        ods_notes(package)
+        if kind == "ods"
+        else [*prepare_xlsx(package), *located(xlsx_notes(package), data, links)]
+    )
     size = sum(len(package.read(name)) for name in package.names if name.endswith(".xml"))
     if size > _LARGE_WORKBOOK_BYTES:
         return _with_notes(stored_values(data), [*notes, _UNFORMATTED])
@@ -144,13 +192,11 @@ def _with_notes(tables: str, notes: list[str]) -> str:
     return f"{tables.rstrip()}{_NOTES}{listed}" if notes else tables
 
 
-def _binary_workbook(data: bytes) -> str:
+def _binary_workbook(data: bytes) -> tuple[str, list[str]]:
     """anydoc drops the hidden cells of an XLS file. Where it has, the unformatted values are the whole."""
     whole = stored_values(data)
     formatted = _markdown(data, "xlsx") if len(whole) < _LARGE_WORKBOOK_BYTES / 10 else ""
-    return (
-        _with_notes(whole, [_UNFORMATTED]) if _filled_cells(whole) > _filled_cells(formatted) else formatted
-    )
+    return (whole, [_UNFORMATTED]) if _filled_cells(whole) > _filled_cells(formatted) else (formatted, [])
 
 
 def _filled_cells(markdown: str) -> int:

@@ -2,9 +2,10 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -21,7 +22,36 @@ _POSITION = re.compile(rb"""\b(?:r|min|max)=["'](\d{1,7})""")
 _BARE_FORMULA = re.compile(rb"<c ([^<>]*)><f>([^<>]+)</f>(?:<v ?/>|<v></v>)?</c>")
 _CELL_TYPE = re.compile(rb'\bt="\w+"')
 _CELL_NAME = re.compile(r"([A-Z]{1,3})(\d{1,7})")
+_LINK_TAG = re.compile(rb"<(?:\w+:)?hyperlink\s[^<>]*>")
+_ATTRIBUTE = re.compile(r"""\b(ref|id)=["']([^"']*)""")
 _MAX_COLUMNS = 16_384
+
+
+class SheetNote(NamedTuple):
+    sheet: str
+    cell: tuple[int, int] | None  # row and column, from 0
+    text: str
+    is_link: bool = False  # then the text is its address
+
+
+def text_box_note(text: str) -> str:
+    return f"Text box: {' '.join(text.split())}"
+
+
+def located(notes: Iterable[SheetNote], data: bytes, links: bool) -> Iterator[str]:
+    """Each names its cell's text and its row's, as a Markdown table has no cell addresses."""
+
+    @cache
+    def rows(sheet: str) -> list[list[Any]]:
+        return _open(data).get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+
+    for sheet, cell, text, is_link in notes:
+        labels = _labels(rows(sheet), *cell) if cell else []
+        # A cell that spells its link out needs no note.
+        if not is_link or (links and text not in labels):
+            place = f"{sheet}, cell {_cell_name(*cell)}" if cell else sheet
+            place += f" ({', '.join(labels)})" if labels else ""
+            yield f"{place}. {'Links to ' * is_link}{text}"
 
 
 def prepare_xlsx(package: Package) -> list[str]:
@@ -47,8 +77,8 @@ def prepare_xlsx(package: Package) -> list[str]:
     return notes
 
 
-def xlsx_comments(package: Package, data: bytes) -> Iterator[str]:
-    """Each names its cell's text and its row's, as a Markdown table has no cell addresses."""
+def xlsx_notes(package: Package) -> Iterator[SheetNote]:
+    """Comments, text boxes and the targets of links."""
     people = {
         person.get("id"): person.get("displayName", "")
         for part in package.related(package.main_part(), "person")
@@ -73,9 +103,17 @@ def xlsx_comments(package: Package, data: bytes) -> Iterator[str]:
                 for each in root.iter("{*}comment")
                 if each.get("ref") not in threaded
             ]
-        rows = _open(data).get_sheet_by_name(name).to_python(skip_empty_area=False) if comments else []
-        for cell, author, text in comments:
-            yield f"{name}, cell {cell}{_labels(rows, cell)}. {comment_text(author, text)}"
+        yield from (
+            SheetNote(name, _position(cell), comment_text(author, text)) for cell, author, text in comments
+        )
+        for drawing in package.related(part, "drawing"):
+            texts = map(plain_text, package.xml(drawing).iter("{*}txBody"))
+            yield from (SheetNote(name, None, text_box_note(text)) for text in texts if text)
+        urls = package.web_links(part)
+        for tag in _LINK_TAG.finditer(package.read(part)) if urls else ():
+            attributes = dict(_ATTRIBUTE.findall(tag[0].decode(errors="replace")))
+            if url := urls.get(attributes.get("id", "")):
+                yield SheetNote(name, _position(attributes.get("ref", "")), url, is_link=True)
 
 
 def stored_values(data: bytes) -> str:
@@ -125,13 +163,24 @@ def _formula_as_text(cell: re.Match[bytes]) -> bytes:
     return b'<c %s t="inlineStr"><is><t>=%s</t></is></c>' % (_CELL_TYPE.sub(b"", cell[1]), cell[2])
 
 
-def _labels(rows: list[list[Any]], cell: str) -> str:
-    if not (name := _CELL_NAME.fullmatch(cell)) or not 0 < int(name[2]) <= len(rows):
-        return ""
-    row = rows[int(name[2]) - 1]
+def _position(cell: str) -> tuple[int, int] | None:
+    if not (name := _CELL_NAME.match(cell)):
+        return None
     column = sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(name[1])))
-    texts = [next(filter(None, map(_text, row)), ""), *map(_text, row[column - 1 : column])]
-    return f" ({', '.join(dict.fromkeys(filter(None, texts)))})" if any(texts) else ""
+    return int(name[2]) - 1, column - 1
+
+
+def _cell_name(row: int, column: int) -> str:
+    letters = ""
+    while column >= 0:
+        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
+    return f"{letters}{row + 1}"
+
+
+def _labels(rows: list[list[Any]], row: int, column: int) -> list[str]:
+    values = rows[row] if 0 <= row < len(rows) else []
+    texts = [next(filter(None, map(_text, values)), ""), *map(_text, values[column : column + 1])]
+    return list(dict.fromkeys(filter(None, texts)))
 
 
 def _text(value: object) -> str:

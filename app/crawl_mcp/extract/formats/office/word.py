@@ -1,8 +1,7 @@
 """What anydoc leaves out of a Word file: comments, headers and footers, and embedded documents."""
 
 import re
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
 
 from crawl_mcp.extract.formats.office.package import (
     Element,
@@ -10,13 +9,15 @@ from crawl_mcp.extract.formats.office.package import (
     add_child,
     attribute,
     comment_text,
+    margin_texts,
     plain_text,
     relation_id,
 )
 
 _RTF_COMMENT = re.compile(rb"\{\\\*\\annotation\b((?:[^{}\\]|\\.|\{(?:[^{}\\]|\\.)*+\})*+)\}", re.DOTALL)
-_DOC_SIGNATURE = b"\xec\xa5"
-_DOC_COMMENT_CHARS_AT = 0x5C
+_RTF_MARGIN = re.compile(rb"\{\\(?:header|footer)[lrf]?\b")
+_RTF_BRACE = re.compile(rb"\\.|[{}]", re.DOTALL)
+_MAX_RTF_MARGINS = 200
 
 ReadEmbedded = Callable[[str], str]  # from a part's name to its Markdown
 
@@ -29,7 +30,10 @@ def prepare_docx(package: Package, read_embedded: ReadEmbedded) -> None:
         for part in package.related(main, "comments")
         for comment in package.xml(part).iter("{*}comment")
     }
-    margins = {kind: _margin_texts(package, main, kind) for kind in ("header", "footer")}
+    margins = {
+        kind: margin_texts(plain_text(package.xml(part)) for part in package.related(main, kind))
+        for kind in ("header", "footer")
+    }
     embeds = any(relation.kind in ("aFChunk", "package") for relation in relations.values())
     if not (comments or embeds or any(margins.values())):
         return
@@ -61,22 +65,29 @@ def with_rtf_comments(data: bytes) -> bytes:
     """Makes each comment's group plain text, without the paragraph marks that would cut the sentence."""
 
     def inline(comment: re.Match[bytes]) -> bytes:
-        return b"{ [Comment: " + re.sub(rb"\\(?:pard?|plain)\b ?", b"", comment[1]) + b"] }"
+        text = re.sub(rb"\\(?:pard|plain)\b ?", b"", re.sub(rb"\\(?:par|line)\b ?", b"{ }", comment[1]))
+        return b"{ [Comment: " + text + b"] }"
 
     return _RTF_COMMENT.sub(inline, data)
 
 
-def doc_has_comments(data: bytes) -> bool:
-    """The file information block starts a sector, and gives the length of all comments' text."""
-    starts = (at for at in range(512, len(data), 512) if data.startswith(_DOC_SIGNATURE, at))
-    return any(data[at + _DOC_COMMENT_CHARS_AT :][:4].strip(b"\0") for at in islice(starts, 1))
+def rtf_margins(data: bytes) -> Iterator[tuple[bool, bytes]]:
+    """Each header or footer as a file of its own, and whether it is a header."""
+    start = _RTF_MARGIN.search(data)
+    # The fonts say how its characters are encoded.
+    fonts = data.find(b"{\\fonttbl")
+    preamble = data[: _group_end(data, fonts)] if fonts > 0 else b"{\\rtf1"
+    for _ in range(_MAX_RTF_MARGINS):
+        if start:
+            end = _group_end(data, start.start())
+            yield b"header" in start[0], b"%s{%s}" % (preamble, data[start.end() : end])
+            start = _RTF_MARGIN.search(data, end)
 
 
-def _margin_texts(package: Package, main: str, kind: str) -> list[str]:
-    """Each once. A page number alone says nothing."""
-    texts = (plain_text(package.xml(part)) for part in package.related(main, kind))
-    return [
-        text
-        for text in dict.fromkeys(texts)
-        if any(map(str.isalpha, text.replace("Page", "").replace(" of ", "")))
-    ]
+def _group_end(data: bytes, start: int) -> int:
+    depth = 0
+    for token in _RTF_BRACE.finditer(data, start):
+        depth += (token[0] == b"{") - (token[0] == b"}")
+        if not depth:
+            return token.end()
+    return len(data)

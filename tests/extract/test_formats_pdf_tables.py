@@ -32,6 +32,20 @@ def tables(*pages):
     ]
 
 
+def test_each_link_in_a_table_stays_in_its_own_cell():
+    cells = [["Year", "Report", "Annex"], ["2023", "PDF", "PDF"], ["2024", "PDF", "none yet"]]
+    boxes = {"report": "218 683 245 697", "annex": "298 683 325 697"}
+    links = "".join(
+        f"<</Subtype/Link/Rect[{box}]/A<</S/URI/URI(https://a.org/{name})>>>>" for name, box in boxes.items()
+    )
+    data = pdf(rows(700, cells), page_extra=f"/Annots[{links}]")
+    assert (
+        "| 2023 | [PDF](https://a.org/report) | [PDF](https://a.org/annex) |\n| 2024 | PDF |"
+        in read(data).markdown
+    )
+    assert "| 2023 | PDF | PDF |" in read(data, links=False).markdown
+
+
 def test_a_statistical_table_with_three_rules():
     page = lines(760) + text(72, 706, "Table 3. Crossings by landing", font="B")
     page += (

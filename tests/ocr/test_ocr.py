@@ -1,4 +1,5 @@
 import json
+import zlib
 from contextlib import aclosing
 from io import BytesIO
 
@@ -42,6 +43,24 @@ async def test_a_skewed_scan_is_read_and_marked(server, site, degrees):
     assert page["metadata"]["ocr"] == "page 1" and "incomplete" not in page
 
 
+def picture(content, x=72, y=300):
+    """Draws a scan of `content` as one picture among a page's other content."""
+    pixels = scan(content).crop((0, 60, 1200, 300))
+    image = f"BI /W 1200 /H 240 /BPC 8 /CS /G /F [/AHx /Fl] ID {zlib.compress(pixels.tobytes()).hex()}> EI"
+    return f"q 432 0 0 86 {x} {y} cm {image} Q\n"
+
+
+async def test_a_picture_on_a_page_of_text_is_read_once(server, site):
+    page = lines(700) + picture(text(72, 690, ACCENTED))
+    result = await server.read(site.page("/pictured", pdf(page, page), "application/pdf"))
+    assert f"{PROSE[2]}\n\n<!-- OCR of a picture -->\n\n{ACCENTED}\n\n<!-- page 2 -->" in result["markdown"]
+    assert result["markdown"].count(ACCENTED) == 1 and "incomplete" not in result
+
+
+def test_a_picture_behind_the_text_needs_no_ocr():
+    assert read(pdf(picture(lines(700), y=660) + lines(720) + lines(400))).pages_for_ocr == ()
+
+
 async def test_a_scanned_table(server, site):
     cells = [["Landing", "Opens", "Fare"], ["Reed Bank", "07:00", "1.50"], ["Old Quay", "07:45", "2.20"]]
     page = "".join(
@@ -74,8 +93,12 @@ async def test_pictures_without_text_are_an_error(server, site):
 async def test_without_ocr_the_scanned_pages_are_named(site):
     async with serve(ocr=False) as server:
         partly = await server.read(site.page("/partly", pdf(lines(700), SCAN, SCAN), "application/pdf"))
+        pictured = await server.read(
+            site.page("/p", pdf(lines(700) + picture(lines(700))), "application/pdf")
+        )
         wholly = await server.read(site.page("/wholly", pdf(SCAN), "application/pdf"))
-    assert PROSE[0] in partly["markdown"] and "pages 2-3 is scanned" in partly["incomplete"]
+    assert PROSE[0] in partly["markdown"] and "pages 2-3 can be read only by OCR" in partly["incomplete"]
+    assert "the pictures on page 1" in pictured["incomplete"]
     assert wholly["error_code"] == "unsupported_content" and "CRAWL_MCP_OCR" in wholly["error"]
 
 

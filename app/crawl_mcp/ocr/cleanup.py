@@ -38,13 +38,26 @@ def fullest_band(picture: Image.Image, height: int) -> Image.Image:
     )
 
 
+def stacked(pictures: list[Image.Image]) -> Image.Image:
+    """One below the other on white paper, so that they are read in one pass."""
+    size = (max(each.width for each in pictures), sum(each.height + _STRIP_PX for each in pictures))
+    sheet, top = Image.new("L", size, 255), _STRIP_PX // 2
+    for picture in map(_dark_on_light, pictures):
+        sheet.paste(picture.point(_whitened(_paper(picture))), (0, top))
+        top += picture.height + _STRIP_PX
+    return sheet
+
+
+def _whitened(paper: int) -> list[int]:
+    return [min(shade * 255 // paper, 255) for shade in range(256)]
+
+
 def straightened(picture: Image.Image) -> Image.Image:
     picture = _dark_on_light(picture)
-    rows, columns = np.nonzero(_ink(picture))
-    if not len(rows):
+    inked = np.flatnonzero(_ink(picture))
+    if not len(inked):
         return picture
-    chosen = np.random.default_rng(0).integers(len(rows), size=_SKEW_SAMPLES)
-    rows, columns = rows[chosen], columns[chosen]
+    rows, columns = np.divmod(np.random.default_rng(0).choice(inked, _SKEW_SAMPLES), picture.width)
 
     def sharpness(degrees: float) -> float:
         """Level lines of text put their ink into the fewest rows, or the fewest columns if the page is turned."""
@@ -83,7 +96,7 @@ def without_rules(picture: Image.Image, dpi: int) -> tuple[Image.Image, list[Box
 def remainder(picture: Image.Image, read: list[Box], dpi: int) -> Image.Image | None:
     """The picture without the boxes that were read, which are in points. None if little ink is left."""
     ink, pixels = _ink(picture), np.array(picture)
-    total, paper = ink.sum(), _paper(picture)
+    total, paper = np.count_nonzero(ink), _paper(picture)
     for left, bottom, right, top in np.array(read).reshape(-1, 4) * dpi / 72:
         margin = (top - bottom) * 0.15
         area = np.s_[
@@ -91,7 +104,7 @@ def remainder(picture: Image.Image, read: list[Box], dpi: int) -> Image.Image | 
             max(int(left - margin), 0) : int(right + margin),
         ]
         ink[area], pixels[area] = False, paper
-    return Image.fromarray(pixels) if ink.sum() > total * _MIN_REMAINDER_SHARE else None
+    return Image.fromarray(pixels) if np.count_nonzero(ink) > total * _MIN_REMAINDER_SHARE else None
 
 
 def _thin_runs(ink: _Mask, min_length: int, max_width: int) -> list[tuple[int, int, int]]:
@@ -113,8 +126,9 @@ def _thin_runs(ink: _Mask, min_length: int, max_width: int) -> list[tuple[int, i
 
 def _runs(ink: _Mask) -> tuple[NDArray[np.intp], ...]:
     """The row, start and end of each run of ink."""
-    steps = np.diff(np.pad(ink, ((0, 0), (1, 1))).astype(np.int8))
-    return *np.nonzero(steps > 0), np.nonzero(steps < 0)[1]
+    changes = np.diff(ink, prepend=False, append=False)
+    rows, columns = np.divmod(np.flatnonzero(changes), changes.shape[1])
+    return rows[::2], columns[::2], columns[1::2]
 
 
 def _dark_on_light(picture: Image.Image) -> Image.Image:
@@ -122,10 +136,16 @@ def _dark_on_light(picture: Image.Image) -> Image.Image:
 
 
 def _paper(picture: Image.Image) -> int:
-    return int(np.median(np.asarray(picture)[::4, ::4]))
+    return _shade(picture, 0.5)
 
 
 def _ink(picture: Image.Image) -> _Mask:
-    pixels, paper = np.asarray(picture), _paper(picture)
-    darkest = np.percentile(pixels[::2, ::2], 0.2)
-    return np.asarray(pixels < paper - max((paper - darkest) * 0.4, _MIN_CONTRAST))
+    paper = _paper(picture)
+    return np.asarray(picture) < int(paper - max((paper - _shade(picture, 0.002)) * 0.4, _MIN_CONTRAST))
+
+
+def _shade(picture: Image.Image, darker_share: float) -> int:
+    """The grey that this share of the pixels is darker than."""
+    sample = picture.resize((picture.width // 3 + 1, picture.height // 3 + 1), Image.Resampling.NEAREST)
+    counts = np.cumsum(sample.histogram())
+    return int(np.searchsorted(counts, counts[-1] * darker_share))

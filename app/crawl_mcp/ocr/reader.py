@@ -6,6 +6,7 @@ import re
 import shutil
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,6 +24,8 @@ KEEP_S = 24 * 3600
 # OCR stops this share of the remaining time early, so that the document can still be written and ranked.
 _RESERVED_SHARE = 0.15
 _MIN_RESERVED_S = 1.0
+# A PDF that has text is of use without its pictures, so they hold it up no longer than this.
+_PICTURES_S = 3.0
 _START_PAGE = re.compile(r"#(?:.*&)?page=(\d{1,5})")
 
 
@@ -45,9 +48,9 @@ class OcrReader:
         self, response: Response, request: ReadRequest, document: Document, deadline: Deadline
     ) -> Document:
         """The document with the text of its `pages_for_ocr`. Those that there was no time for stay listed."""
-        wanted = document.pages_for_ocr
+        wanted, pictured = document.pages_for_ocr, set(document.picture_pages)
         if problem := self.problem():
-            notice = f"The text of {pages_named(wanted)} is scanned or garbled, and was not read. {problem}"
+            notice = f"Any text in {_named(wanted, pictured)} can be read only by OCR. {problem}"
             # An image is whole without its text.
             return _finished(document, (), [] if document.image else [notice])
 
@@ -59,14 +62,14 @@ class OcrReader:
 
         notices = []
         if pending := tuple(number for number in wanted if number not in pages):
-            following = next((number for number in pending if number >= start), pending[0])
+            following = min(pending, key=lambda number: (number in pictured, number < start))
             notices.append(
-                f"There was no time for OCR of {pages_named(pending)}. "
+                f"There was no time for OCR of {_named(pending, pictured)}. "
                 f"To go on, call again with #page={following} at the end of the URL."
             )
         if illegible := sorted(number for number, page in pages.items() if page.is_illegible):
             notices.append(
-                f"OCR could not read all of {pages_named(illegible)}: the text is too unclear, "
+                f"OCR could not read all of {_named(illegible, pictured)}: the text is too unclear, "
                 "or in a script whose Tesseract model is not installed."
             )
         return _finished(document, pending, notices)
@@ -80,13 +83,21 @@ class OcrReader:
             if stored := await self._pages.get((digest, number)):
                 pages[number] = stored
         missing = [number for number in document.pages_for_ocr if number not in pages]
-        queue = deque(sorted(missing, key=lambda number: number < start))
+        pictured = set(document.picture_pages)
+        # The page that was asked for goes first, and then the pages that have no text at all.
+        queue = deque(
+            sorted(missing, key=lambda number: (number != start and number in pictured, number < start))
+        )
+        for_pictures = deadline.within(_PICTURES_S)
 
         async def work() -> None:
             took_s = 0.0
             while queue and deadline.remaining_s > took_s:
+                if queue[0] in pictured and not for_pictures.remaining_s:
+                    break
                 number, started = queue.popleft(), time.monotonic()
-                models = next((page.models for page in reversed(pages.values())), "")
+                scans = (pages[each] for each in reversed(pages) if each not in pictured)
+                models = "" if number in pictured else next((page.models for page in scans), "")
                 pages[number] = await self._workers.run_heavy(_read, data, not document.image, number, models)
                 await self._pages.put((digest, number), pages[number])
                 took_s = time.monotonic() - started
@@ -102,12 +113,20 @@ class OcrReader:
         return pages
 
 
+def _named(numbers: Sequence[int], pictured: set[int]) -> str:
+    """Such as "pages 2-3 and the pictures on page 5"."""
+    scans = pages_named([number for number in numbers if number not in pictured])
+    pictures = pages_named([number for number in numbers if number in pictured])
+    return " and ".join(filter(None, [scans, pictures and f"the pictures on {pictures}"]))
+
+
 def _finished(document: Document, pending: tuple[int, ...], notices: list[str]) -> Document:
     incomplete = " ".join(filter(None, [document.incomplete, *notices])) or None
     if document.is_empty:
         code = ErrorCode.DEADLINE if pending else ErrorCode.UNSUPPORTED_CONTENT
         raise CrawlError(code, incomplete or "The PDF holds only pictures, and OCR found no text in them.")
-    return replace(document, pages_for_ocr=pending, incomplete=incomplete)
+    pictured = tuple(sorted(set(pending).intersection(document.picture_pages)))
+    return replace(document, pages_for_ocr=pending, picture_pages=pictured, incomplete=incomplete)
 
 
 # These two run in a worker, which alone loads NumPy, Pillow and PDFium.

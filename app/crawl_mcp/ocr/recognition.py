@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import reduce
-from io import BytesIO
 from statistics import median
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -14,13 +14,14 @@ from crawl_mcp.extract.formats.page_numbers import pages_named
 from crawl_mcp.extract.formats.pdf.drawing import Drawing
 from crawl_mcp.extract.formats.pdf.layout import pages_as_markdown
 from crawl_mcp.extract.formats.pdf.lines import Box, Line
-from crawl_mcp.extract.formats.pdf.page import PageContent
+from crawl_mcp.extract.formats.pdf.page import PageContent, read_page
 from crawl_mcp.extract.formats.pdf.reader import opened_pdf, read_pdf
 from crawl_mcp.extract.images import grey_frame
 from crawl_mcp.models import Document, ExtractOptions
-from crawl_mcp.ocr.cleanup import fullest_band, line_height, remainder, straightened, without_rules
+from crawl_mcp.ocr.cleanup import fullest_band, line_height, remainder, stacked, straightened, without_rules
+from crawl_mcp.ocr.library import Layout, detect_orientation, installed_models
 from crawl_mcp.ocr.results import RecognizedPage
-from crawl_mcp.ocr.tesseract import Reading, count_letters, detect_orientation, installed_models, read_picture
+from crawl_mcp.ocr.tesseract import Reading, count_letters, read_picture
 
 _PDF_DPI = 250
 _MAX_PIXELS = 16_000_000
@@ -51,6 +52,12 @@ _MODELS = {
 }
 
 
+class _Source(NamedTuple):
+    picture: Image.Image
+    dpi: int
+    is_scan: bool  # a whole page, which is expected to hold text
+
+
 @dataclass(frozen=True, slots=True)
 class _Attempt:
     models: str
@@ -61,18 +68,22 @@ class _Attempt:
 
 def recognize_page(data: bytes, is_pdf: bool, number: int, likely_models: str) -> RecognizedPage:
     """`likely_models` are those that read the page before this one, if any."""
-    picture, dpi = _rendered(data, number) if is_pdf else _enlarged(grey_frame(data, number - 1))
+    picture, dpi, is_scan = _from_pdf(data, number) if is_pdf else _enlarged(grey_frame(data, number - 1))
     picture = straightened(picture)
-    best, script = _best_attempt(picture, dpi, likely_models, detect_first=is_pdf and not likely_models)
+    # A wrong guess at a whole page costs seconds, so a few lines of it are tried first.
+    detect_first = is_scan and not likely_models and not _is_upright_latin(picture, dpi)
+    best, script = _best_attempt(picture, dpi, likely_models, detect_first)
     if script and best.reading.sure_share < _MIN_SURE_SHARE:
         return RecognizedPage([], [], likely_models, is_illegible=True)
     lines = best.reading.lines
     # Tesseract's search for columns passes over a lone line, and over parts of tables.
     if rest := remainder(best.picture, [line.direction.to_page(line.box) for line in lines], dpi):
-        second = read_picture(_encoded(rest), dpi, best.models.partition("+")[0], as_one_block=True)
+        second = read_picture(rest, dpi, best.models.partition("+")[0], Layout.ONE_BLOCK)
         lines = _interleaved(lines, second.lines)
     missed = best.reading.letters - sum(count_letters(line.text) for line in lines)
-    lost_lines = bool(script or likely_models) and missed > _MAX_MISSED_SHARE * best.reading.letters
+    lost_lines = (
+        bool(script or likely_models or is_scan) and missed > _MAX_MISSED_SHARE * best.reading.letters
+    )
     return RecognizedPage(_with_even_sizes(lines), best.rules, best.models, lost_lines)
 
 
@@ -98,9 +109,7 @@ def _best_attempt(
     def best_with(turn: int, models: str) -> _Attempt:
         if (turn, models) not in attempts:
             cleaned, rules = without_rules(picture.rotate(-turn, expand=True), dpi)
-            attempts[turn, models] = _Attempt(
-                models, cleaned, read_picture(_encoded(cleaned), dpi, models), rules
-            )
+            attempts[turn, models] = _Attempt(models, cleaned, read_picture(cleaned, dpi, models), rules)
         return reduce(
             lambda best, new: new if _is_better(new.reading, best.reading) else best, attempts.values()
         )
@@ -111,13 +120,20 @@ def _best_attempt(
         enough = _GOOD_SURE_SHARE if best.models == latin else _FAIR_SURE_SHARE
         if not best.reading.letters or best.reading.sure_share >= enough:
             return best, ""
-    turn, script = detect_orientation(_encoded(picture), dpi)
+    turn, script = detect_orientation(picture, dpi)
     upright = picture.rotate(-turn, expand=True)
-    best = best_with(turn, (script in _MODELS and _models_for(script, upright, dpi)) or latin)
-    # Text that is mostly Latin, or too short to judge, may still hold Chinese.
-    is_doubtful = best.models == latin and best.reading.letters and best.reading.sure_share < _GOOD_SURE_SHARE
-    if is_doubtful and (chinese := _models_for("Han", upright, dpi)):
-        best = best_with(turn, chinese)
+    models = _models_for(script, upright, dpi) if script in _MODELS else ""
+    # Text that is reported as Latin, or is too short to judge, may still hold Chinese.
+    mixed = [latin, *filter(None, map(_installed, _CHINESE))]
+    if not models and detect_first:
+        models = _best_for_band(mixed, fullest_band(upright, dpi // 2), dpi)
+    best = best_with(turn, models or latin)
+    if best.models == latin and best.reading.letters and best.reading.sure_share < _GOOD_SURE_SHARE:
+        middle = best.reading.most_doubtful_px
+        band = best.picture.crop(
+            (0, max(middle - dpi // 3, 0), best.picture.width, min(middle + dpi // 3, best.picture.height))
+        )
+        best = best_with(turn, _best_for_band(mixed, band, dpi))
     if turn and best.reading.sure_share < _MIN_SURE_SHARE:
         best = best_with(0, latin)
     return best, script
@@ -126,12 +142,23 @@ def _best_attempt(
 def _models_for(script: str, picture: Image.Image, dpi: int) -> str:
     """Where a script has several models, a band of the page decides. Empty if none is installed."""
     names = [name for group in _MODELS[script] if (name := _installed(group))]
-    if len(names) > 1:
-        band = _encoded(fullest_band(picture, dpi))
-        readings = {name: read_picture(band, dpi, name, as_one_block=True) for name in names}
-        names = [reduce(lambda best, new: new if _is_better(readings[new], readings[best]) else best, names)]
+    names = [_best_for_band(names, fullest_band(picture, dpi), dpi)] if len(names) > 1 else names
     # The Chinese and Japanese models know Latin letters themselves.
     return "+".join(names if script in ("Han", "Japanese") or not names else [*names, _installed(_LATIN)])
+
+
+def _best_for_band(names: list[str], band: Image.Image, dpi: int) -> str:
+    readings = {name: read_picture(band, dpi, name, Layout.ONE_BLOCK) for name in names}
+    return reduce(lambda best, new: new if _is_better(readings[new], readings[best]) else best, names)
+
+
+def _is_upright_latin(picture: Image.Image, dpi: int) -> bool:
+    band = fullest_band(picture, dpi // 3)
+    reading = read_picture(band, dpi, _installed(_LATIN), Layout.ONE_BLOCK)
+    return (
+        sum(count_letters(line.text) for line in reading.lines) > 20
+        and reading.sure_share >= _FAIR_SURE_SHARE
+    )
 
 
 def _is_better(reading: Reading, earlier: Reading) -> bool:
@@ -171,28 +198,31 @@ def _with_even_sizes(lines: list[Line]) -> list[Line]:
     return [replace(line, size=round(body) * 1.3**step or 1) for line, step in zip(lines, steps, strict=True)]
 
 
-def _rendered(data: bytes, number: int) -> tuple[Image.Image, int]:
-    with opened_pdf(data) as pdf, closing(pdf[number - 1]) as page:
-        width, height = page.get_size()
-        # Programs that wrap a photo in a PDF often make a point of each pixel, and so a page a metre high.
-        scale = min(_PDF_DPI / 72, 3000 / min(width, height), _largest_scale(width, height))
-        return page.render(scale=scale, grayscale=True).to_pil().convert("L"), _PDF_DPI
+def _from_pdf(data: bytes, number: int) -> _Source:
+    """The page's pictures if it has text of its own, and else all of it."""
+    with opened_pdf(data) as pdf:
+        pictures = read_page(pdf, number - 1, inline_links=False).pictures
+        with closing(pdf[number - 1]) as page:
+            width, height = page.get_size()
+            # Programs that wrap a photo in a PDF often make a point of each pixel, and so a page a metre high.
+            scale = min(_PDF_DPI / 72, 3000 / min(width, height), _largest_scale(width, height))
+            bitmap = page.render(scale=scale, grayscale=True)
+            whole, to_pixels = bitmap.to_pil().convert("L"), bitmap.get_posconv(page).to_bitmap
+            corners = [(to_pixels(*each.box[:2]), to_pixels(*each.box[2:])) for each in pictures]
+    if not corners:
+        return _Source(whole, _PDF_DPI, is_scan=True)
+    return _enlarged(stacked([whole.crop((*map(min, *pair), *map(max, *pair))) for pair in corners]))
 
 
-def _enlarged(picture: Image.Image) -> tuple[Image.Image, int]:
+def _enlarged(picture: Image.Image) -> _Source:
     """Tesseract misreads the small letters of a screenshot, and letters that were enlarged without need."""
     width, height = picture.size
     line_px = line_height(picture)
     wanted = min(_GOOD_LINE_PX / line_px, 3) if 0 < line_px < _MIN_LINE_PX else 1
     scale = min(wanted, _largest_scale(width, height))
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
-    return picture.resize(size, Image.Resampling.LANCZOS), _IMAGE_DPI
+    return _Source(picture.resize(size, Image.Resampling.LANCZOS), _IMAGE_DPI, is_scan=False)
 
 
 def _largest_scale(width: float, height: float) -> float:
     return min(math.sqrt(_MAX_PIXELS / (width * height)), _MAX_SIDE_PX / max(width, height))
-
-
-def _encoded(picture: Image.Image) -> bytes:
-    picture.save(buffer := BytesIO(), "PPM")
-    return buffer.getvalue()

@@ -1,19 +1,17 @@
-"""Runs the `tesseract` program, and turns its hOCR output into lines."""
+"""Turns Tesseract's hOCR output into lines."""
 
-import os
 import re
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from statistics import fmean
 from xml.etree import ElementTree
 
-from crawl_mcp.errors import CrawlError, ErrorCode
+from PIL import Image
+
 from crawl_mcp.extract.formats.pdf.lines import SOFT_HYPHEN, UNSPACED_SCRIPT, Direction, Line, Word
 from crawl_mcp.extract.formats.pdf.right_to_left import is_right_to_left
+from crawl_mcp.ocr.library import Layout, hocr
 
-_RUN_LIMIT_S = 60
 # Tesseract rates each word from 0 to 100. Lines below this are specks or parts of a picture.
 _MIN_LINE_CONFIDENCE = 50
 _MIN_SHORT_LINE_CONFIDENCE = 80
@@ -28,43 +26,30 @@ class Reading:
     letters: int  # all that were found, those of lines too doubtful to keep included
     sure_letters: int
     confidence: float  # the mean of all letters
+    most_doubtful_px: int  # how far down the line with the most doubtful letters is
 
     @property
     def sure_share(self) -> float:
         return self.sure_letters / self.letters if self.letters else 0.0
 
 
-@cache
-def installed_models() -> dict[str, str]:
-    """The name to pass for each model. Some systems keep those of whole scripts in a folder."""
-    names = _run(["--list-langs"], b"").decode().splitlines()[1:]
-    return {name.rpartition("/")[2]: name for name in names}
-
-
-def detect_orientation(picture: bytes, dpi: int) -> tuple[int, str]:
-    """The clockwise turn in degrees that sets the text upright, and its script. No script if there is little text."""
-    try:
-        report = _run(["-", "-", "--psm", "0", "--dpi", str(dpi)], picture).decode()
-    except CrawlError:
-        return 0, ""
-    fields = dict(re.findall(r"(.+): (.+)", report))
-    return int(fields.get("Rotate", 0)), fields.get("Script", "")
-
-
-def read_picture(picture: bytes, dpi: int, models: str, as_one_block: bool = False) -> Reading:
-    layout = "6" if as_one_block else "3"
-    arguments = ["-", "-", "-l", models, "--dpi", str(dpi), "--psm", layout, "-c", "tessedit_create_hocr=1"]
+def read_picture(picture: Image.Image, dpi: int, models: str, layout: Layout = Layout.COLUMNS) -> Reading:
     lines: list[Line] = []
     ratings: list[float] = []
+    doubts = [(0, 0.0)]
     scale = 72 / dpi
-    for element in ElementTree.fromstring(_run(arguments, picture)).iter():
+    for element in ElementTree.fromstring(hocr(picture, dpi, models, layout)).iter():
         rated = list(_rated_words(element, scale)) if element.get("class") in _LINE_CLASSES else []
         own = [rating for word, rating in rated for _ in range(count_letters(word[0]))]
         ratings += own
+        if own:
+            doubts.append(
+                (sum(rating < _SURE_CONFIDENCE for rating in own), fmean(_properties(element)["bbox"][1::2]))
+            )
         if own and fmean(own) >= (_MIN_LINE_CONFIDENCE if len(own) > 3 else _MIN_SHORT_LINE_CONFIDENCE):
             lines.append(_line(_properties(element), [word for word, _ in rated], scale))
     sure = sum(rating >= _SURE_CONFIDENCE for rating in ratings)
-    return Reading(lines, len(ratings), sure, fmean(ratings or [0]))
+    return Reading(lines, len(ratings), sure, fmean(ratings or [0]), round(max(doubts)[1]))
 
 
 def count_letters(text: str) -> int:
@@ -106,19 +91,3 @@ def _line(properties: dict[str, list[float]], words: list[Word], scale: float) -
 def _properties(element: ElementTree.Element) -> dict[str, list[float]]:
     parts = (part.split() for part in element.get("title", "").split(";"))
     return {name: [float(value) for value in values] for name, *values in parts}
-
-
-def _run(arguments: list[str], picture: bytes) -> bytes:
-    # Tesseract's own threads cost more CPU than they save time. Pages run side by side instead.
-    environment = {**os.environ, "OMP_THREAD_LIMIT": "1"}
-    try:
-        return subprocess.run(
-            ["tesseract", *arguments],
-            input=picture,
-            capture_output=True,
-            check=True,
-            timeout=_RUN_LIMIT_S,
-            env=environment,
-        ).stdout
-    except (subprocess.SubprocessError, OSError) as error:
-        raise CrawlError(ErrorCode.EXTRACTION_FAILED, "Tesseract failed. Run `crawl-mcp doctor`.") from error

@@ -3,8 +3,11 @@
 import ctypes
 import math
 import re
+import struct
 import unicodedata
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, cast
 
 import pypdfium2.raw as pdfium
 
@@ -59,56 +62,80 @@ def cleaned(text: str) -> str:
     return text
 
 
+def _unchecked(function: Any, result: Any) -> Callable[..., Any]:
+    """Without the checks of its arguments' types, which take longer than the call."""
+    bare: Any = ctypes.cast(function, ctypes.PYFUNCTYPE(result))
+    bare.argtypes = None
+    return cast(Callable[..., Any], bare)
+
+
+_get_box = _unchecked(pdfium.FPDFText_GetLooseCharBox, ctypes.c_int)
+_get_origin = _unchecked(pdfium.FPDFText_GetCharOrigin, ctypes.c_int)
+_get_matrix = _unchecked(pdfium.FPDFText_GetMatrix, ctypes.c_int)
+_get_font_size = _unchecked(pdfium.FPDFText_GetFontSize, ctypes.c_double)
+_get_font = _unchecked(pdfium.FPDFText_GetFontInfo, ctypes.c_ulong)
+_four_floats = struct.Struct("4f").unpack_from
+
+
+@lru_cache(maxsize=1024)
+def _font_kind(name: bytes) -> tuple[bool, bool]:
+    """Whether its name says that it is monospaced, and bold."""
+    name = name.rpartition(b"+")[2]
+    return bool(_MONO_FONT.search(name)), bool(_BOLD_FONT.search(name))
+
+
 class Characters:
     """Calls PDFium's C interface with buffers that it reuses, as there are two calls for every word."""
 
     def __init__(self, text_page: Any) -> None:
-        self._page = text_page.raw
-        self._box = pdfium.FS_RECTF()
-        self._matrix = pdfium.FS_MATRIX()
+        self._page = ctypes.byref(text_page.raw.contents)
+        self._floats = (ctypes.c_float * 6)()  # a box or a matrix
         self._name = ctypes.create_string_buffer(128)
-        self._flags = ctypes.c_int()
-        self._x, self._y = ctypes.c_double(), ctypes.c_double()
+        self._name_size = ctypes.c_ulong(len(self._name))
+        self._flags = (ctypes.c_int * 1)()
+        self._x, self._y = (ctypes.c_double * 1)(), (ctypes.c_double * 1)()
         count = text_page.count_chars()
         self.text: str = text_page.get_text_range() if count > 0 else ""
         if len(self.text) != count:
             # Positions in the text must be PDFium's own character numbers.
-            codes = (pdfium.FPDFText_GetUnicode(self._page, index) for index in range(count))
+            codes = (pdfium.FPDFText_GetUnicode(text_page.raw, index) for index in range(count))
             self.text = "".join(SOFT_HYPHEN if code == 2 else chr(min(code, 0x10FFFF)) for code in codes)
         if _ACCENT.search(self.text):
             self._compose_accents()
 
     def box(self, index: int) -> Box:
-        box = self._box
-        pdfium.FPDFText_GetLooseCharBox(self._page, index, box)
-        return box.left, box.bottom, box.right, box.top
+        _get_box(self._page, index, self._floats)
+        left, top, right, bottom = _four_floats(self._floats)
+        return left, bottom, right, top
 
     def origin(self, index: int) -> Box:
         """The start of the character's baseline, as a box without extent."""
-        pdfium.FPDFText_GetCharOrigin(self._page, index, self._x, self._y)
-        return self._x.value, self._y.value, self._x.value, self._y.value
+        _get_origin(self._page, index, self._x, self._y)
+        x, y = self._x[0], self._y[0]
+        return x, y, x, y
 
     def size(self, index: int) -> float:
-        pdfium.FPDFText_GetMatrix(self._page, index, self._matrix)
-        size: float = pdfium.FPDFText_GetFontSize(self._page, index)
-        return abs(size) * math.hypot(self._matrix.c, self._matrix.d)
+        _get_matrix(self._page, index, self._floats)
+        size: float = _get_font_size(self._page, index)
+        return abs(size) * math.hypot(self._floats[2], self._floats[3])
 
     def quarter_turns(self, index: int) -> int:
-        pdfium.FPDFText_GetMatrix(self._page, index, self._matrix)
-        return round(math.atan2(self._matrix.b, self._matrix.a) / (math.pi / 2)) % 4
+        _get_matrix(self._page, index, self._floats)
+        return round(math.atan2(self._floats[1], self._floats[0]) / (math.pi / 2)) % 4
 
-    def is_mono(self, index: int) -> bool:
-        named = _MONO_FONT.search(self._font(index))
-        # Chinese and Japanese text fonts have a fixed pitch too.
-        return bool(named or self._flags.value & _FIXED_PITCH) and self.text[index] < "\u2e80"
-
-    def is_bold(self, index: int) -> bool:
-        return bool(_BOLD_FONT.search(self._font(index)))
-
-    def _font(self, index: int) -> bytes:
-        self._name.value, self._flags.value = b"", 0
-        pdfium.FPDFText_GetFontInfo(self._page, index, self._name, len(self._name), self._flags)
-        return self._name.value.rpartition(b"+")[2]
+    def are_mono_and_bold(self, indexes: list[int]) -> tuple[bool, bool]:
+        """Whether all these characters are monospaced, and whether all are bold."""
+        mono = bold = True
+        for index in indexes:
+            self._name.value, self._flags[0] = b"", 0
+            _get_font(self._page, index, self._name, self._name_size, self._flags)
+            named_mono, named_bold = _font_kind(self._name.value)
+            # Chinese and Japanese text fonts have a fixed pitch too.
+            mono = mono and bool(named_mono or self._flags[0] & _FIXED_PITCH) and self.text[index] < "\u2e80"
+            bold = bold and named_bold
+            if not (mono or bold):
+                break
+        return mono, bold
 
     def _compose_accents(self) -> None:
         """TeX draws an accent as a glyph of its own. A NUL takes its place, so that positions stay the same."""

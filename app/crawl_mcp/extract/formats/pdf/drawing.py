@@ -1,4 +1,4 @@
-"""What is drawn on a page besides text: the rules of tables, and the marks of charts."""
+"""What is drawn on a page besides text: the rules of tables, the marks of charts, and pictures."""
 
 import ctypes
 from collections import defaultdict
@@ -11,13 +11,14 @@ import pypdfium2.raw as pdfium
 from pypdfium2 import PdfMatrix
 
 from crawl_mcp.extract.formats.pdf.lines import Box, Direction
+from crawl_mcp.extract.formats.pdf.pictures import Picture
 
 _MAX_RULE_WIDTH = 3.2
 # Past these a page is a map or a plot, whose paths say nothing about tables.
 _MAX_PATHS = 12_000
 _MAX_SEGMENTS = 2_000
 _MAX_FILLS = 1_500
-_MAX_FORM_DEPTH = 4
+_MAX_FORM_DEPTH = 15
 _MAX_BOX_SIDES = 24
 _MIN_BARS = 4
 _WHITE = (255, 255, 255)
@@ -30,10 +31,12 @@ class Drawing:
     rules: list[Box] = field(default_factory=list)  # thin boxes, level or upright
     shading_edges: list[Box] = field(default_factory=list)  # where a background colour changes
     chart_marks: list[Box] = field(default_factory=list)  # curves, slanted lines and bars
+    pictures: list[Picture] = field(default_factory=list)
 
     def along(self, direction: Direction) -> "Drawing":
         parts = (self.rules, self.shading_edges, self.chart_marks)
-        return Drawing(*([direction.from_page(box) for box in boxes] for boxes in parts))
+        rules, edges, marks = ([direction.from_page(box) for box in boxes] for boxes in parts)
+        return Drawing(rules, edges, marks)
 
 
 def read_drawing(page: Any) -> Drawing:
@@ -64,6 +67,7 @@ class _PathReader:
                 # Files made from PostScript draw a rule as a picture of one pixel.
                 box = _matrix(item).multiply(outer).on_rect(0, 0, 1, 1)
                 self.drawing.rules += [box] if _thickness(box) <= _MAX_RULE_WIDTH else []
+                self.drawing.pictures.append(Picture(box, pdfium.FPDFImageObj_GetImageDataRaw(item, None, 0)))
             elif kind == pdfium.FPDF_PAGEOBJ_FORM and depth < _MAX_FORM_DEPTH:
                 count = pdfium.FPDFFormObj_CountObjects(item)
                 children = (pdfium.FPDFFormObj_GetObject(item, index) for index in range(count))

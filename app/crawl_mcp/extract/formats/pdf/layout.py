@@ -21,5 +21,6 @@ def pages_as_markdown(pages: list[PageContent], bookmarks: dict[int, list[Bookma
             items[0] = items[0].continuing(open_table)
         open_table = items[-1] if items and isinstance(items[-1], Table) else None
         blocks = [writer.page(headings.apply(items)), *(f"> {text}" for text in page.comments)]
+        blocks += ["<!-- OCR of a picture -->", page.picture_text] if page.picture_text else []
         written.append("\n\n".join(filter(None, blocks)))
     return written

@@ -56,9 +56,10 @@ class LineReader:
 
     def _line(self, spans: list[_Span]) -> Line | None:
         chars = self._chars
-        longest = max(spans, key=lambda span: span[1] - span[0])
+        lengths = [span[1] - span[0] for span in spans]
+        longest = spans[lengths.index(max(lengths))]
         places = (spans[0][0], (longest[0] + longest[1]) // 2, spans[-1][0])
-        size, typical = sorted((chars.size(at), at) for at in places)[1]
+        size, typical = sorted([(chars.size(at), at) for at in places])[1]
         direction = Direction(chars.quarter_turns(typical), self._mirrored)
         y = direction.from_page(chars.origin(typical))[1]
         if size < 2:  # a bitmap font, whose size is hidden in its glyphs
@@ -72,9 +73,8 @@ class LineReader:
             words = self._words(spans, direction, y, size)
         if not words:
             return None
-        ends = [at for span in spans for at in (span[0], span[1] - 1)]
-        mono = all(map(chars.is_mono, ends)) or _evenly_spaced(words)
-        return Line(words, y, round(size * 2) / 2, mono, all(map(chars.is_bold, ends)), direction)
+        mono, bold = chars.are_mono_and_bold([at for span in spans for at in (span[0], span[1] - 1)])
+        return Line(words, y, round(size * 2) / 2, mono or _evenly_spaced(words), bold, direction)
 
     def _words(self, spans: list[_Span], direction: Direction, y: float, size: float) -> list[Word]:
         words: list[Word] = []
@@ -129,17 +129,13 @@ def _split_at_gaps(glyphs: list[Word], size: float) -> list[Word]:
 
 def _evenly_spaced(words: list[Word]) -> bool:
     pitch = (words[0][2] - words[0][1]) / len(words[0][0])
-    even = all(
-        text.isascii() and abs((right - left) / len(text) - pitch) < pitch / 100
-        for text, left, right in words
-    )
+    for text, left, right in words:
+        if not (abs((right - left) / len(text) - pitch) < pitch / 100 and text.isascii()):
+            return False
     # Digits are equally wide in any font, so a narrow character must be among them.
     texts = {text for text, _, _ in words}
     return (
-        even
-        and len(texts) >= 3
-        and not set("".join(texts)).isdisjoint("fijlrt.,:")
-        and len(set(map(len, texts))) > 1
+        len(texts) >= 3 and not set("".join(texts)).isdisjoint("fijlrt.,:") and len(set(map(len, texts))) > 1
     )
 
 

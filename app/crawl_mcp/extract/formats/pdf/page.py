@@ -13,12 +13,10 @@ from crawl_mcp.extract.formats.pdf.annotations import read_annotations, web_link
 from crawl_mcp.extract.formats.pdf.characters import Characters
 from crawl_mcp.extract.formats.pdf.drawing import Drawing, read_drawing
 from crawl_mcp.extract.formats.pdf.line_reader import LineReader
-from crawl_mcp.extract.formats.pdf.lines import Line
+from crawl_mcp.extract.formats.pdf.lines import Anchor, Box, Line
+from crawl_mcp.extract.formats.pdf.pictures import Picture, is_scan, large_pictures
 from crawl_mcp.models import Link
 
-# A scan may carry a stamp or a page number as real text.
-_MAX_STAMP_CHARS = 80
-_MARGIN_SHARE = 0.1
 # Letters that were turned into outlines leave no text, and a path each.
 _MIN_OUTLINED_LETTERS = 40
 _UNREADABLE_CHAR = re.compile("[\x80-\x9f\ue000-\uf8ff\ufffd]")
@@ -38,6 +36,8 @@ class PageContent:
     drawing: Drawing = field(default_factory=Drawing)
     links: list[Link] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)  # those that OCR should read
+    picture_text: str = ""  # what OCR found in them, as Markdown
     fault: Fault | None = None
     is_blank: bool = False
     from_ocr: bool = False
@@ -51,12 +51,13 @@ def read_page(pdf: Any, index: int, inline_links: bool) -> PageContent:
             if _is_garbled(lines, characters, text_page):
                 return PageContent(fault=Fault.GARBLED)
             drawing = read_drawing(page)
-            is_scan = _is_scan(page, lines) or (
-                not lines and len(drawing.chart_marks) > _MIN_OUTLINED_LETTERS
-            )
+            is_outlined = not lines and len(drawing.chart_marks) > _MIN_OUTLINED_LETTERS
             values, comments = read_annotations(pdf, page)
             content = PageContent(with_values(lines, values) if values else lines, drawing, [], comments)
-            content.fault = Fault.SCANNED if is_scan else None
+            if is_outlined or is_scan(page.get_bbox(), drawing.pictures, lines):
+                content.fault = Fault.SCANNED
+            else:
+                content.pictures = large_pictures(page.get_bbox(), drawing.pictures, lines)
             content.is_blank = not content.lines and not pdfium.FPDFPage_CountObjects(page)
             _add_links(content, pdf, page, text_page, inline_links)
             return content
@@ -65,7 +66,7 @@ def read_page(pdf: Any, index: int, inline_links: bool) -> PageContent:
 
 
 def _is_garbled(lines: list[Line], characters: Characters, text_page: Any) -> bool:
-    text = "".join(line.text for line in lines)
+    text = "".join([line.text for line in lines])
     if len(_UNREADABLE_CHAR.findall(text)) > len(text) / 2:
         return True
     count = len(characters.text)
@@ -84,30 +85,20 @@ def _reads_as_words(text: str) -> bool:
     return digits > len(text) / 2 or (len(letters) > len(text) / 4 and vowels > len(letters) / 4)
 
 
-def _is_scan(page: Any, lines: list[Line]) -> bool:
-    width, height = page.get_size()
-    _, bottom, _, top = page.get_bbox()
-    margin = (top - bottom) * _MARGIN_SHARE
-    inner = [line for line in lines if bottom + margin < line.direction.to_page(line.box)[1] < top - margin]
-    if sum(len(line.text) for line in inner) >= _MAX_STAMP_CHARS:
-        return False
-    area = sum(_area(image) for image in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
-    return bool(area > width * height * (0.8 if inner else 0.3 if lines else 0))
-
-
-def _area(image: Any) -> float:
-    """On the page. An image within a form is measured in the form's own units."""
-    box = image.get_bounds()
-    while image := image.container:
-        box = image.get_matrix().on_rect(*box)
-    return float((box[2] - box[0]) * (box[3] - box[1]))
-
-
 def _add_links(content: PageContent, pdf: Any, page: Any, text_page: Any, inline: bool) -> None:
     for url, box in web_links(pdf, page):
         label = " ".join(text_page.get_text_bounded(*box).split()).strip(".,;()")
         content.links.append(Link(url, label))
-        level = (line for line in content.lines if box[1] - 1 <= line.y <= box[3] and label in line.text)
         # An address that is spelled out needs no link around it.
-        if inline and label and not ("/" in label and label in url) and (line := next(level, None)):
-            line.links += ((label, url),)
+        if inline and label and not ("/" in label and label in url):
+            _add_anchors(content.lines, label, url, box)
+
+
+def _add_anchors(lines: list[Line], label: str, url: str, box: Box) -> None:
+    """A link's box may cover several lines, such as those of a cell."""
+    for line in lines:
+        left, bottom, right, top = line.direction.from_page(box)
+        if bottom - 1 <= line.y <= top - line.size / 4 and left < line.right and line.left < right:
+            covered = " ".join(text for text, start, end in line.words if left < (start + end) / 2 < right)
+            if text := label if label in line.text else covered.strip(".,;()"):
+                line.links += (Anchor(text, url, (max(left, line.left) + min(right, line.right)) / 2),)

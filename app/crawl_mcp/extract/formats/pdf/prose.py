@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from crawl_mcp.extract.formats.blocks import fenced, markdown_table
 from crawl_mcp.extract.formats.pdf.headings import Heading
-from crawl_mcp.extract.formats.pdf.lines import LEADER, SOFT_HYPHEN, UNSPACED_SCRIPT, Line, joined
+from crawl_mcp.extract.formats.pdf.lines import LEADER, SOFT_HYPHEN, UNSPACED_SCRIPT, Line, joined, linked
 from crawl_mcp.extract.formats.pdf.tables.finder import Table
 
 _BULLET = re.compile(r"[•◦▪▫■●○‣∙·]\s*|[-–*] +")
@@ -105,7 +105,9 @@ class Writer:
         return indented and above.text.endswith((".", "?", "!", ":", "。", "”"))
 
     def _joined(self, lines: list[Line]) -> str:
-        return self._dehyphenated(joined([_linked(line) for line in lines]))
+        return self._dehyphenated(
+            joined([linked(line.text, line.links) if line.links else line.text for line in lines])
+        )
 
     def _dehyphenated(self, text: str) -> str:
         return (
@@ -118,17 +120,6 @@ class Writer:
         compound = f"{head}-{tail}"
         is_own = compound.lower() in self._compounds or not (head.isalpha() and tail[:1].islower())
         return compound if is_own else head + tail
-
-
-def _linked(line: Line) -> str:
-    pieces = []
-    rest = line.text
-    for text, url in line.links:
-        before, found, after = rest.partition(text)
-        if found:
-            pieces += [before, f"[{text}]({url})"]
-            rest = after
-    return "".join([*pieces, rest])
 
 
 def _code(lines: list[Line]) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from typing import Any
 
 import pypdfium2
@@ -16,6 +15,7 @@ from crawl_mcp.extract.formats.pdf.damage import has_corrupt_content, is_cut_sho
 from crawl_mcp.extract.formats.pdf.headings import Bookmark
 from crawl_mcp.extract.formats.pdf.layout import pages_as_markdown
 from crawl_mcp.extract.formats.pdf.page import Fault, PageContent, read_page
+from crawl_mcp.extract.formats.pdf.pictures import Picture
 from crawl_mcp.extract.formats.text import first_heading
 from crawl_mcp.models import Document, ExtractOptions, Link
 
@@ -53,8 +53,11 @@ def read_pdf(
         notices = _damage(pdf, data, pages)
         for number, found in (recognized or {}).items():
             page = pages[number - 1]
-            read = replace(page, lines=found.lines, drawing=found.drawing, fault=None, from_ocr=True)
-            pages[number - 1] = read if found.lines else page
+            if page.pictures:
+                page.picture_text = pages_as_markdown([found], {})[0]
+            elif found.lines:
+                page.lines, page.drawing, page.fault, page.from_ocr = found.lines, found.drawing, None, True
+        pictured = _pages_with_new_pictures(pages)
         unread = [
             number for number, page in enumerate(pages, 1) if page.fault in (Fault.SCANNED, Fault.GARBLED)
         ]
@@ -79,8 +82,18 @@ def read_pdf(
             metadata=_metadata(pdf, pages),
             anchors=anchors,
             incomplete=" ".join(notices) or None,
-            pages_for_ocr=tuple(unread),
+            pages_for_ocr=tuple(sorted([*unread, *pictured])),
+            picture_pages=pictured,
         )
+
+
+def _pages_with_new_pictures(pages: list[PageContent]) -> tuple[int, ...]:
+    """A picture that is repeated, such as a letterhead, is read once."""
+    first_pages: dict[Picture, int] = {}
+    for number, page in enumerate(pages, 1):
+        for picture in page.pictures:
+            first_pages.setdefault(picture, number)
+    return tuple(sorted(set(first_pages.values())))
 
 
 def _damage(pdf: Any, data: bytes, pages: list[PageContent]) -> list[str]:
@@ -115,7 +128,9 @@ def _metadata(pdf: Any, pages: list[PageContent]) -> dict[str, str]:
         "author": _info(pdf, "Author"),
         "published": "-".join(date.groups()) if date else "",
         "description": _info(pdf, "Subject"),
-        "ocr": pages_named([number for number, page in enumerate(pages, 1) if page.from_ocr]),
+        "ocr": pages_named(
+            [number for number, page in enumerate(pages, 1) if page.from_ocr or page.picture_text]
+        ),
     }
     return {name: value for name, value in metadata.items() if value}
 

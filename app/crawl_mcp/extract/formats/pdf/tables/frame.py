@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from crawl_mcp.extract.formats.pdf.lines import SOFT_HYPHEN, joined
+from crawl_mcp.extract.formats.pdf.lines import SOFT_HYPHEN, joined, linked
 from crawl_mcp.extract.formats.pdf.tables.columns import find_columns, split_at_gutters
 from crawl_mcp.extract.formats.pdf.tables.phrases import Phrase, TextRow
 from crawl_mcp.extract.formats.pdf.tables.rules import Rules
@@ -60,5 +60,7 @@ class Frame:
 
 def cell_text(phrases: list[Phrase]) -> str:
     """In a sentence, a hyphen at a line's end is left for the writer to judge. In a name it stays."""
-    text = joined([phrase.text for phrase in phrases])
+    text = joined(
+        [linked(phrase.text, phrase.links) if phrase.line.links else phrase.text for phrase in phrases]
+    )
     return text if text.count(" ") > 3 else text.replace(SOFT_HYPHEN, "-")

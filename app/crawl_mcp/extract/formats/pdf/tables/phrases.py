@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 
-from crawl_mcp.extract.formats.pdf.lines import LEADER, Line, Word
+from crawl_mcp.extract.formats.pdf.lines import LEADER, Anchor, Line, Word
 from crawl_mcp.extract.formats.pdf.tables.rules import Rules
 
 # Dots that lead to a value, and rules that are typed.
@@ -17,6 +17,7 @@ _FIGURE = r"[-+−–±<>≤≥~*†⁰¹²³⁴-⁹(\[$€£¥ ]*(?:\d[\d,.' ]*
 _NUMBER = re.compile(rf"{_FIGURE}(?:[-–/:]?{_FIGURE})?(?: ?[*†‡§¶!⁰¹²³⁴-⁹]+|\^?[a-zA-Z]| ?%)?")
 _MAX_NUMBER_CHARS = 30
 _PLACEHOLDER = re.compile(r"\(?(?:[-–—−†‡#*.…]{1,3}|n\.?/?a\.?|[xzds])\)?", re.IGNORECASE)
+_HAS_FILLER = re.compile(r"\.{4}|\. \. \.|……|----|____|====|──|——")
 _LEADER_IN_WORD = re.compile(r"(.*?)(?:\.{4,}|…{2,})[.…]*(.*)")
 _ENDS_IN_FIGURES = re.compile(r"(?: \(?[\d.,]*\d[%)]?){3}$")
 _BULLET = re.compile(r"[•◦▪▫■●○‣∙·\ue000-\uf8ff]")
@@ -29,7 +30,7 @@ _MIN_PROSE_LINES = 3
 _MIN_PROSE_WIDTH_EM = 11
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Phrase:
     words: list[Word]
     line: Line
@@ -41,7 +42,7 @@ class Phrase:
     right: float = field(init=False)
 
     def __post_init__(self) -> None:
-        self.text = " ".join(word[0] for word in self.words)
+        self.text = " ".join([word[0] for word in self.words])
         self.left, self.right = self.words[0][1], self.words[-1][2]
 
     @property
@@ -52,6 +53,10 @@ class Phrase:
     def middle(self) -> float:
         """The height half-way up its letters."""
         return self.line.y + self.line.size * 0.3
+
+    @property
+    def links(self) -> list[Anchor]:
+        return [anchor for anchor in self.line.links if self.left <= anchor.centre <= self.right]
 
     @property
     def is_value(self) -> bool:
@@ -67,9 +72,12 @@ class TextRow:
     phrases: list[Phrase]  # from left to right
 
     def __post_init__(self) -> None:
-        main = max(self.phrases, key=lambda phrase: len(phrase.text))
+        main = last = self.phrases[0]
+        for phrase in self.phrases:
+            main = phrase if len(phrase.text) > len(main.text) else main
+            last = phrase if phrase.right > last.right else last
         self.y, self.size, self.middle = main.line.y, main.line.size, main.middle
-        self.left, self.right = self.phrases[0].left, max(phrase.right for phrase in self.phrases)
+        self.left, self.right = self.phrases[0].left, last.right
 
     @property
     def text(self) -> str:
@@ -107,6 +115,10 @@ def _phrases_of(line: Line, order: int, rules: Rules) -> Iterator[Phrase]:
     words, leaders = _without_filler(line)
     least = line.size * (_MIN_MONO_GAP_EM if line.mono else _MIN_GAP_EM)
     gaps = [words[at][1] - words[at - 1][2] for at in range(1, len(words))]
+    is_unbroken = not gaps or -line.size <= min(gaps) <= max(gaps) <= line.size * _MIN_GAP_BETWEEN_NUMBERS_EM
+    if words and is_unbroken and not (leaders or rules.vertical):
+        yield Phrase(words, line, order)
+        return
     if len(gaps) > 3 and max(gaps) > least and not line.mono:
         # Justified text stretches all its spaces alike.
         usual = median(gaps)
@@ -136,7 +148,7 @@ def _are_two_numbers(before: str, after: str, line: Line) -> bool:
 
 def _without_filler(line: Line) -> tuple[list[Word], set[int]]:
     """The line's words, and how many of them come before each leader."""
-    if not any(mark in line.text for mark in ("....", ". . .", "……", "----", "____", "====", "──", "——")):
+    if not _HAS_FILLER.search(line.text):
         return line.words, set()
     words: list[Word] = []
     leaders = set()

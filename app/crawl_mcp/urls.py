@@ -165,6 +165,15 @@ def is_same_origin(home: URL, url: URL) -> bool:
     return url.raw_host == home.raw_host and (upgraded or (url.scheme, url.port) == (home.scheme, home.port))
 
 
+def is_secure(url: URL) -> bool:
+    """Browsers trust loopback as they do https, for secure cookies and client hints."""
+    host = url.raw_host or ""
+    try:
+        return url.scheme == "https" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return f".{host}".endswith(".localhost")
+
+
 def parse_allow_entry(entry: str) -> Network | str:
     """A range, or a host name in the form that it has on the wire."""
     try:

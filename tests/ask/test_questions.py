@@ -11,6 +11,7 @@ from crawl_mcp.ask import kept_site, question, source
 from crawl_mcp.ask.search_indexes import FULL_TEXT, MKDOCS, SPHINX, listed_pages
 from crawl_mcp.models import Response
 from tests.support.jobs import finish
+from tests.support.redis import serve_redis
 from tests.support.server import fresh_folder, serve
 from tests.support.site import article, html
 
@@ -136,6 +137,58 @@ async def test_requests_are_limited_and_robots_txt_is_obeyed(server, site, monke
     assert answer["skipped"]["robots"] == 1 and not answer["complete"]
 
 
+async def test_a_rendered_page_counts_the_requests_that_it_sends(server, site, monkeypatch):
+    monkeypatch.setattr(source, "MAX_REQUESTS", 60)
+    scripts = "".join(f"<script src='/{n}.js'></script><img src='/{n}.png'>" for n in range(8))
+    for n in range(8):
+        site.page(f"/{n}.js", "", "text/javascript", headers={"Cache-Control": "no-store"})
+    for n in range(12):
+        site.page(f"/n/{n}", article(f"Notice {n}", scripts, [f"/n/{to}" for to in range(12)]))
+    answer = await ask(server, site.url("/n/0"), prefer_fast=False)
+    assert 45 < len(site.requests) <= 60 and answer["skipped"]["request_limit"]
+    assert answer["successful_pages"] == answer["total_pages"] >= 4
+
+
+async def test_a_later_question_reads_nothing_if_the_best_link_gave_the_answer(site, monkeypatch):
+    monkeypatch.setattr(source, "MAX_REQUESTS", 20)
+    others = "".join(f"<a href='/n/{n}'>Foghorn sounds, part {n}</a>" for n in range(40))
+    site.any_page()
+    site.page("/p/81", ANSWER)
+    url = site.page(
+        "/", article("Manual", f"<p><a href='/p/81'>How often the foghorn sounds</a></p>{others}")
+    )
+    async with serve(embedding_model="off") as server:
+        assert (await ask(server, url))["skipped"]["request_limit"]
+        site.requests.clear()
+        assert has_fact(await ask(server, url)) and not site.requests
+
+
+async def test_pages_kept_in_redis_answer_on_every_replica_and_only_their_session(site):
+    async def members_only(request):
+        is_member = request.cookies.get("member") == "a"
+        return web.Response(text=ANSWER if is_member else article("Visitors"), content_type="text/html")
+
+    async def sign_in(server, name):
+        url = site.page("/in", article("Welcome"), headers={"Set-Cookie": f"member={name}"})
+        return {"session": (await server.call("browse_page", url=url, keep_session=True))["session"]}
+
+    url = manual(site)
+    site.handle("/p/81", members_only)
+    async with (
+        serve_redis() as redis,
+        serve(redis_url=redis.url, embedding_model="off") as first,
+        serve(redis_url=redis.url, embedding_model="off") as second,
+    ):
+        mine, theirs = await sign_in(first, "a"), await sign_in(first, "b")
+        assert has_fact(await ask(first, url, **mine))
+        site.requests.clear()
+        assert has_fact(await ask(second, url, **mine)) and not site.requests
+        for other in ({}, theirs):
+            assert FACT not in str(await ask(second, url, **other))
+        assert FACT not in str(await second.call("crawl_job", query=QUERY))
+        assert mine["session"].encode() not in await redis.dump()
+
+
 async def test_a_page_that_hangs_is_left_when_time_is_up(server, site, monkeypatch):
     monkeypatch.setattr(question, "CRAWL_S", 0)
     monkeypatch.setattr(question, "_AFTER_ENTRY_S", 0.3)
@@ -176,9 +229,14 @@ async def test_a_published_index_leads_first_to_a_page_that_nothing_links_to(ser
     assert next(path for path in site.paths if path.startswith(("/n/", "/p/"))) == "/p/81.html"
 
 
-async def test_a_full_text_that_names_no_pages_is_read_itself(server, site):
-    site.page("/llms-full.txt", f"# Signals\n\n{FACT}\n", "text/plain")
-    assert has_fact(await ask(server, manual(site, label=None)))
+async def test_a_full_text_that_names_no_pages_is_read_itself_unless_an_index_lists_them(server, site):
+    site.page("/llms-full.txt", f"# Signals\n\n{FACT} See [this]({site.url('/copy.md')}).\n", "text/plain")
+    url = manual(site, label=None)
+    assert has_fact(await ask(server, url)) and "/copy.md" not in site.paths
+    site.page("/p/81.html", ANSWER)
+    site.page(f"/{MKDOCS}", PUBLISHED[MKDOCS], "application/json")
+    answer = await ask(server, url, max_age_s=0)
+    assert has_fact(answer) and "llms-full" not in str(answer)
 
 
 @pytest.mark.parametrize("name", [SPHINX, MKDOCS])

@@ -22,7 +22,7 @@ from crawl_mcp.crawl.state import CrawlState, Outcome
 from crawl_mcp.crawl.summary import CrawlSummary
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.jobs.records import JobSpec, pack, pack_page
-from crawl_mcp.jobs.repository import JobRepository
+from crawl_mcp.jobs.service import Jobs
 from crawl_mcp.jobs.state import JobState, Snapshot, hash_credentials
 from crawl_mcp.models import Identity, Page
 from crawl_mcp.settings import Settings
@@ -54,12 +54,12 @@ class KeptSite:
         job_id: str,
         spec: CrawlSpec,
         max_age_s: float | None,
-        repository: JobRepository,
+        jobs: Jobs,
         settings: Settings,
     ) -> None:
         self._id = job_id
         self._spec = spec
-        self._repository = repository
+        self._repository, self._size_of = jobs.repository, jobs.size_of
         self._room = settings.all_jobs_mb * 1e6 * _SHARE_OF_ROOM
         self._keep_s = (
             min(settings.job_keep_s, FRESH_S)
@@ -146,7 +146,7 @@ class KeptSite:
 
     async def _append(self, job: JobState) -> None:
         snapshot = job.snapshot
-        if snapshot.summary.recorded >= _MOST_PAGES or job.size >= _SITE_SHARE * self._room:
+        if snapshot.summary.recorded >= _MOST_PAGES or self._size_of(job) >= _SITE_SHARE * self._room:
             self._may_store = False
             return
         keys, reads = set(self._stored_keys), []
@@ -171,7 +171,7 @@ class KeptSite:
         """Deletes the oldest of the other sites."""
         others = [job for job in await self._repository.all() if job.hidden and job.id != self._id]
         others.sort(key=lambda job: job.snapshot.started_at)
-        while len(others) >= _MOST_SITES or sum(job.size for job in others) > (1 - _SITE_SHARE) * self._room:
+        while len(others) >= _MOST_SITES or sum(map(self._size_of, others)) > (1 - _SITE_SHARE) * self._room:
             with suppress(CrawlError):
                 await self._repository.delete(others.pop(0).id)
 

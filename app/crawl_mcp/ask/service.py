@@ -70,7 +70,7 @@ class Asker:
             return SiteAnswer(Found(list(map(CrawledPage, crawl.pages))), crawl.summary)
         if saved := await find_saved_site(self.jobs, spec):
             found = await self._search(spec, [saved.job], saved.include, [], deadline)
-            if saved.is_whole or await self._is_strong(spec, found):
+            if saved.is_whole or await self._strong_answers(spec, found):
                 snapshot = saved.job.snapshot
                 return SiteAnswer(found, snapshot.summary, None, snapshot.started_at, saved.job.name)
         async with self._turn(job_id):
@@ -82,7 +82,7 @@ class Asker:
         max_age_s = spec.request.max_age_s
         # A copy from the page cache would be older than the time that is kept with it.
         spec = replace(spec, request=replace(spec.request, max_age_s=None if max_age_s is None else 0))
-        kept = KeptSite(job_id, spec, max_age_s, self.jobs.repository, self.crawler.settings)
+        kept = KeptSite(job_id, spec, max_age_s, self.jobs, self.crawler.settings)
         state = await kept.restore()
         earlier = [job for job in (saved and saved.job, kept.job) if job]
 
@@ -98,13 +98,13 @@ class Asker:
                     raise
                 return Found([CrawledPage(page) for page in crawl.pages if page.document])
 
-        async def has_strong_answer() -> bool:
-            return await self._is_strong(spec, await search(embed=False))
+        async def find_strong_answers() -> list[Page]:
+            return await self._strong_answers(spec, await search(embed=False))
 
         crawl = QuestionCrawl(
-            state, QuestionSource(state.spec, self.crawler, self.http), kept, has_strong_answer, progress
+            state, QuestionSource(state.spec, self.crawler, self.http), kept, find_strong_answers, progress
         )
-        reason = await crawl.run(self.crawler.settings, deadline.sooner_by(_RANKING_SHARE * deadline.seconds))
+        reason = await crawl.run(self.crawler, deadline.sooner_by(_RANKING_SHARE * deadline.seconds))
         found, summary = await search(embed=True), state.summary().end(reason)
         failures = [page for page in crawl.pages if page.error]
         if summary.failed == summary.recorded and not found.pages:
@@ -142,13 +142,15 @@ class Asker:
         )
         return Found(pages, similarities, searched=found.searched + len(unstored), note=found.note)
 
-    async def _is_strong(self, spec: CrawlSpec, found: Found) -> bool:
+    async def _strong_answers(self, spec: CrawlSpec, found: Found) -> list[Page]:
+        """The pages of the best passages, if those answer well."""
         if not found.pages:
-            return False
+            return []
         pages = [each.page for each in found.pages]
         view = View(query=spec.query, one_site=True)
         shortlist, similarities, _ = await self.ranker.rank_passages(pages, view, found.known)
-        return any(map(_is_strong, relevant(shortlist, similarities, together=True)[:_BEST_PASSAGES]))
+        best = relevant(shortlist, similarities, together=True)[:_BEST_PASSAGES]
+        return [pages[passage.candidate.page] for passage in best if _is_strong(passage)]
 
     @asynccontextmanager
     async def _turn(self, job_id: str) -> AsyncIterator[None]:

@@ -1,14 +1,16 @@
 """Reads a site for one question: within a number of requests, and with the help of its search indexes."""
 
 import asyncio
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from crawl_mcp.ask.search_indexes import FULL_TEXT, MKDOCS, SPHINX, Listed, listed_pages
+from crawl_mcp.browser.series import on_page_request
 from crawl_mcp.crawl.links import CrawlLink, key_in
 from crawl_mcp.crawl.service import Crawler
 from crawl_mcp.crawl.signature import Signature
-from crawl_mcp.crawl.source import PageSource
+from crawl_mcp.crawl.source import CrawledPage, PageSource
 from crawl_mcp.crawl.spec import CrawlSpec, Site
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
@@ -19,8 +21,6 @@ from crawl_mcp.urls import parse_url
 MAX_REQUESTS = 300
 # robots.txt, and the HTTP client's own second tries, do not pass the counter.
 _UNCOUNTED_REQUESTS = 5
-# Nor do the scripts and styles that a rendered page loads, so each rendering counts as this many.
-_RENDERING_REQUESTS = 20
 _OUT_OF_REQUESTS = f"A question may make {MAX_REQUESTS} requests."
 _PUBLISHED_S = 3
 _MAX_INDEX_BYTES = 30_000_000
@@ -36,20 +36,36 @@ class QuestionSource(PageSource):
         self._http = http
         self._sphinx_page: re.Match[str] | None = None
         self.requests = 0
+        # Called when a page that is being rendered goes past the limit.
+        self.on_limit: Callable[[], None] = lambda: None
+        self._heaviest = 0  # the most requests of one rendering
+        self._renders_inner_pages = False
 
     def was_refused(self, page: Page) -> bool:
         """Whether the page was not read because no requests were left."""
         return bool(page.error and _OUT_OF_REQUESTS in page.error.message)
 
+    def pages_within_limit(self, site: Site | None) -> float:
+        """How many pages may be read at once, if each needs as many requests as the heaviest rendering so far."""
+        if not site or (site.prefer_fast and not self._renders_inner_pages):
+            return math.inf
+        # One rendering alone shows what the others will need.
+        return self._requests_left // self._heaviest if self._heaviest else 1
+
+    async def read_entry(self, link: CrawlLink, deadline: Deadline) -> tuple[CrawledPage, Site | None]:
+        self._count_rendering(link)
+        return await super().read_entry(link, deadline)
+
+    async def read(self, link: CrawlLink, site: Site | None, deadline: Deadline) -> CrawledPage:
+        self._count_rendering(link)
+        return await super().read(link, site, deadline)
+
     async def inspect(
         self, link: CrawlLink, page: Page, site: Site | None
-    ) -> tuple[Signature, list[CrawlLink]]:
-        signals = page.document and page.document.signals
-        # An entry page with scripts is also rendered, to see whether they matter.
-        was_compared = not link.depth and signals and signals.scripted
-        if was_compared or page.fallback_reason or page.method in ("browser", "browser_fallback"):
-            self.requests += _RENDERING_REQUESTS
-        return await super().inspect(link, page, site)
+    ) -> tuple[Signature | None, list[CrawlLink]]:
+        signature, links = await super().inspect(link, page, site)
+        # Its links lead to Markdown copies of the text that it holds.
+        return signature, [] if link.depth and _is_full_text(link.url) else links
 
     async def score(self, links: Sequence[CrawlLink], inherited: float = 0) -> None:
         # Sphinx links most pages to its general index, which shows where the manual starts and how pages end.
@@ -85,7 +101,9 @@ class QuestionSource(PageSource):
         found = await asyncio.gather(
             *(self._read_index(name, base, suffix, site, deadline) for name, base in files)
         )
-        return [each for listed in found for each in listed]
+        every = [each for listed in found for each in listed]
+        # A full text that names no pages cannot cite them, and would repeat those that an index lists.
+        return [each for each in every if not _is_full_text(each.link.url)] or every
 
     async def _read_index(
         self, name: str, base: str, suffix: str, site: Site, deadline: Deadline
@@ -106,7 +124,31 @@ class QuestionSource(PageSource):
             pass  # These files only help to choose among pages that links lead to as well.
         return []
 
+    @property
+    def _requests_left(self) -> int:
+        return MAX_REQUESTS - _UNCOUNTED_REQUESTS - self.requests
+
     def _count(self) -> None:
-        if self.requests >= MAX_REQUESTS - _UNCOUNTED_REQUESTS:
+        if self._requests_left <= 0:
             raise CrawlError(ErrorCode.INVALID_ARGUMENT, _OUT_OF_REQUESTS)
         self.requests += 1
+
+    def _count_rendering(self, link: CrawlLink) -> None:
+        """Counts what the browser asks for, should the current task render this page."""
+        sent = 0
+
+        def count() -> None:
+            nonlocal sent
+            sent += 1
+            # The request for the page itself has been counted, as it would over plain HTTP.
+            self.requests += sent > 1
+            self._heaviest = max(self._heaviest, sent)
+            self._renders_inner_pages |= link.depth > 0
+            if self._requests_left < 0:
+                self.on_limit()
+
+        on_page_request.set(count)
+
+
+def _is_full_text(url: str) -> bool:
+    return url.endswith(f"/{FULL_TEXT}")

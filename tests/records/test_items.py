@@ -156,3 +156,22 @@ def test_a_second_list_is_named():
         for shape, start in (("cards", 0), ("tagged", 10))
     )
     assert "other lists" in read(f"<div>{first}</div><section>{second}</section>").note
+
+
+def listing(detail):
+    entries = (f"<li><h2><a href=/{n}>Brass lamp {n}</a></h2><p>{detail}</p>" for n in range(6))
+    return f"<ul>{''.join(entries)}</ul>"
+
+
+def test_a_sum_with_a_multiplier_is_not_taken_at_face_value():
+    prices = [rows(listing(shown), "items")[0].get("price") for shown in ("¥1.2万", "₹1.2 Lakh", "¥1.2")]
+    assert prices == [None, None, "1.20"]
+
+
+def test_september_may_have_four_letters():
+    assert rows(listing("Sept. 5, 2024"), "items")[0]["date"] == "2024-09-05"
+
+
+def test_each_part_of_a_field_may_name_a_direct_child():
+    found = rows(listing("Polished"), selector="li", **{"parts[]": "> h2, :scope > p"})
+    assert found[0] == {"parts": ["Brass lamp 0", "Polished"]}

@@ -90,6 +90,7 @@ def test_no_row_of_a_csv_file_is_lost_to_its_header():
         {"column_1": "2024-01-05", "column_2": "3.5"},
         {"column_1": "2024-01-06", "column_2": "4"},
     ]
+    assert len(rows("1001,Oban\n1002,Wick", content_type="text/csv")) == 2
     assert rows("size,5,10\nS,1,2", content_type="text/csv") == [{"size": "S", "5": "1", "10": "2"}]
     assert len(rows("# of lamps,Port\nfew,Oban\nmany,Wick", content_type="text/csv")) == 2
 

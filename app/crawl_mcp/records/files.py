@@ -20,8 +20,8 @@ _TABLE = re.compile(
     r"^## (?P<sheet>.+)\n\n(?=\|)|^(?P<header>\|.*)\n\|(?: *:?-+:? *\|)+ *$(?P<rows>(?:\n\|.*)*)",
     re.MULTILINE,
 )
-# Four digits are more likely a year that heads a column.
-_FIGURE = re.compile(r"(?!\d{4}$)[\d\s.,%-]*")
+# A year is more likely the heading of a column than a value in it.
+_FIGURE = re.compile(r"(?!(?:1[89]|20)\d\d$)[\d\s.,%-]*")
 _MAX_TITLE_ROWS = 10
 _MAX_HEADER_ROWS = 4
 _CELL = re.compile(r"((?:\\.|[^|\\])*+)\|")

@@ -206,9 +206,9 @@ def _date(item: Item, lines: list[str]) -> str:
             return found
     for line in lines:
         if len(line) <= _MAX_DATE_LINE_CHARS and (match := _DATE.search(line)):
-            return iso_date(
-                match.expand(r"\g<year>-\g<month>-\g<day>") if match["year"] else match[0].replace(". ", " ")
-            )
+            if match["year"]:
+                return iso_date(match.expand(r"\g<year>-\g<month>-\g<day>"))
+            return iso_date(match[0].replace(". ", " ").replace("Sept ", "Sep "))
     return ""
 
 

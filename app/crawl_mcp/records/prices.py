@@ -71,7 +71,8 @@ _OTHER_SUM_BEFORE = re.compile(
 )
 _OTHER_SUM_AFTER = re.compile(
     r"\s*(?:off\b|discount|rabatt|shipping|delivery|versand|de (?:réduction|remise|livraison)|or more|[mb]illion"
-    r"|[MBKk]\b|bn\b|(?:/|per|pro) ?(?:\d+ ?)?(?:kg|g|l|ml|oz|fl|count|unit|100))",
+    r"|[万萬億亿]|la(?:kh|c)s?\b|cr(?:ores?)?\b|mio\b|[MBKk]\b|bn\b"
+    r"|(?:/|per|pro) ?(?:\d+ ?)?(?:kg|g|l|ml|oz|fl|count|unit|100))",
     re.IGNORECASE,
 )
 # An element that holds these is a whole product, whose class names say nothing of one price in it.
@@ -87,7 +88,7 @@ class ShownPrice:
     label: str  # the words just before it
     is_alone: bool  # with hardly a word beside it, unlike a sum in a sentence
     is_former: bool  # struck through, or a list price
-    is_other_sum: bool  # a saving, a delivery charge, an instalment or a unit price
+    is_other_sum: bool  # a saving, a delivery charge, an instalment, a unit price, or millions
 
 
 def parse_amount(value: object) -> Decimal | None:

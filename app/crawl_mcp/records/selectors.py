@@ -14,6 +14,7 @@ from crawl_mcp.urls import resolve_link
 
 # `a@href` is ours. `a::attr(href)` and `a::text` are how Scrapy's users write it.
 _SUFFIX = re.compile(r"(?:@([\w:-]+)|::attr\(([\w:-]+)\)|::text)$")
+_DIRECT_CHILD = re.compile(r"(^|,)\s*(?::scope\s*)?>")
 _URL_ATTRIBUTES = frozenset({"href", "src", "data-src", "action", "poster"})
 _VALUE_ATTRIBUTES = ("content", "value", "datetime", "href", "src")
 
@@ -52,9 +53,9 @@ def _within(root: LexborNode, selector: str, name: str) -> list[LexborNode]:
     selector = selector.removeprefix(":scope").strip()
     if selector in ("", "."):
         return [root]
-    if selector.startswith(">"):
+    if _DIRECT_CHILD.search(selector):
         root.attrs["data-scope"] = str(root.mem_id)
-        selector = f"[data-scope='{root.mem_id}'] {selector}"
+        selector = _DIRECT_CHILD.sub(rf"\1[data-scope='{root.mem_id}'] >", selector)
     found = select(root, selector, f"The field `{name[:80]}`")
     return [node for node in found if node.mem_id != root.mem_id] or found
 

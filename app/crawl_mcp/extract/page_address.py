@@ -1,6 +1,7 @@
 """The place in a list that a URL names."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
@@ -28,8 +29,9 @@ class PageAddress(NamedTuple):
     query: frozenset[tuple[str, str]]
     number: int | None
 
-    @classmethod
-    def of(cls, url: str) -> "PageAddress":
+    @staticmethod
+    @lru_cache(maxsize=16)  # Each candidate for the next page is asked about several times.
+    def of(url: str) -> "PageAddress":
         parts = urlsplit(url)
         route = urlsplit(parts.fragment.lstrip("!/")) if is_route(parts.fragment) else None
         path, query = (f"{parts.path}#/{route.path}", route.query) if route else (parts.path, parts.query)
@@ -42,7 +44,7 @@ class PageAddress(NamedTuple):
                 others.append((name, value))
         path = _PATH_ENDING.sub("", _PAGE_IN_PATH.sub("", path))
         host = (parts.hostname or "").removeprefix("www.")
-        return cls(host, path, frozenset(others), int(numbers[0]) if numbers else None)
+        return PageAddress(host, path, frozenset(others), int(numbers[0]) if numbers else None)
 
     def step_to(self, other: "PageAddress") -> int:
         """By how much `other` changes one number in the query, whatever its name. 0 if it differs in more."""

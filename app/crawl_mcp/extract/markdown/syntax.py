@@ -6,11 +6,13 @@ are slow and recursive. Links, images, headings, list items and cells take nothi
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from bs4 import Tag
 from markdownify import MarkdownConverter
 
 RULE = "---"
+_SHORT_CHARS = 40
 _BACKTICKS = re.compile("`{3,}")
 _LINE_AFTER_FIRST = re.compile(r"\n(?=.)")
 _SPACES = re.compile(r"[\t \r\n]+")
@@ -23,8 +25,16 @@ _CONVERSIONS: dict[str, tuple[Callable[[Tag, str, set[str]], str], Tag]] = {
 
 def element(tag: str, text: str) -> str:
     """Emphasis, inline code or a quotation."""
+    return _convert_short(tag, text) if len(text) <= _SHORT_CHARS else _convert(tag, text)
+
+
+def _convert(tag: str, text: str) -> str:
     convert, empty = _CONVERSIONS[tag]
     return convert(empty, text, set()).strip("\n")
+
+
+# A manual sets the same few names in code over and over.
+_convert_short = lru_cache(maxsize=2048)(_convert)
 
 
 def code_block(code: str, language: str) -> str:

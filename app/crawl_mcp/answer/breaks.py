@@ -1,13 +1,10 @@
-"""Where a text can be cut with the least harm."""
+"""Where a page's Markdown can be cut with the least harm."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 
 from crawl_mcp.answer.blocks import Block
-
-# Best first. In wrapped prose a line ends anywhere, so the end of a sentence is worth more.
-_PROSE_BREAKS = ("\n\n", ".\n", "。\n", ". ", "。", "\n", " ")
-_LINE_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+from crawl_mcp.extract.text_breaks import break_before
 
 
 def cut_point(markdown: str, blocks: Sequence[Block], start: int, limit: int) -> int:
@@ -24,12 +21,3 @@ def cut_point(markdown: str, blocks: Sequence[Block], start: int, limit: int) ->
     if boundary > start and (fits_next_time or boundary - start >= room / 2):
         return boundary
     return break_before(markdown, start, limit)
-
-
-def break_before(text: str, start: int, limit: int, prose: bool = False) -> int:
-    """Inside a block: after a line, a sentence or a word in the later part of the room, else at `limit`."""
-    earliest = start + (limit - start) // (3 if prose else 2)
-    for separator in _PROSE_BREAKS if prose else _LINE_BREAKS:
-        if (found := text.rfind(separator, earliest, limit)) >= 0:
-            return found + len(separator)
-    return limit

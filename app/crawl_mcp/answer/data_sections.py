@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median_low
 
-from crawl_mcp.answer.breaks import break_before
 from crawl_mcp.answer.sections import Passage, Section, Sizes
+from crawl_mcp.extract.text_breaks import break_before
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _OPENS_AS_JSON = re.compile(r"\s*(?=[\[{])")

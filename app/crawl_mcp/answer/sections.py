@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from crawl_mcp.answer.blocks import Block, plain_text
-from crawl_mcp.answer.breaks import break_before
+from crawl_mcp.extract.text_breaks import break_before
 
 PASSAGE_CHARS = 600
 _MAX_TERM_CHARS = 200

@@ -145,3 +145,30 @@ async def test_a_crawl_gets_the_links_that_scrolling_adds(reader, site):
     url = site.page("/", scripted(script, f"<p style='height: 3000px'>{PROSE}</p><div id=more>&nbsp;</div>"))
     page = await reader.text(url, extract=ExtractOptions(list_links=True))
     assert LexborHTMLParser(page).css_first("a[href='/second']")
+
+
+@pytest.mark.parametrize(
+    ("feed", "length", "rows"), [("scroll", 30, 30), ("scroll", 90, 40), ("dropping old rows", 90, 40)]
+)
+async def test_an_ordinary_read_loads_a_little_more_and_tells_if_more_remains(
+    reader, site, feed, length, rows
+):
+    trigger, script = FEEDS[feed]
+    site.page("/part", "{}")
+    page = scripted(ADD_TEN.replace("30", str(length)) + script, f"<div id=list></div>{trigger}")
+    response = await reader.get(site.page("/", page))
+    assert berths(response.body.decode()) == list(range(rows))
+    assert ("enhanced=true" in (response.incomplete or "")) == (rows < length)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["<article><h1>Tides</h1>{}</article><div id=more></div>", "{}<div id=more class=ad-slot></div>"],
+    ids=["the next article", "an advert"],
+)
+async def test_an_ordinary_read_does_not_scroll_for_what_is_not_content(reader, site, layout):
+    body = layout.format(f"<p style='height: 3000px'>{PROSE}</p>")
+    response = await reader.get(
+        site.page("/", scripted("const load = () => fetch('/part');" + ON_SCROLL, body))
+    )
+    assert (site.paths, response.incomplete) == (["/"], None)

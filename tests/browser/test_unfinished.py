@@ -72,3 +72,38 @@ async def test_a_consent_wall_is_refused_in_the_page_or_in_a_frame(reader, site)
 async def test_no_other_button_is_pressed(reader, site, body):
     await reader.get(site.page("/", html(body)))
     assert site.paths == ["/"]
+
+
+def asking_by_xhr(handling):
+    sending = "x.open('GET', '/changes'); x.send()"
+    return f"var n = 0; function watch() {{ const x = new XMLHttpRequest(); {handling}; {sending} }} watch()"
+
+
+WITH_ROOM = f"<h1>Harbour</h1><p>{PROSE}</p><div id=app></div>"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        asking_by_xhr("x.onload = () => { app.textContent = x.responseText; watch() }"),
+        asking_by_xhr("x.addEventListener('load', function () { app.append(x.response); watch() })"),
+        asking_by_xhr(
+            "x.onreadystatechange = () => { if (x.readyState === 4) { app.append(x.response); watch() } }"
+        ),
+    ],
+)
+async def test_a_long_poll_by_any_name_is_not_missing_content(reader, site, monkeypatch, script):
+    monkeypatch.setattr(reading, "USUAL", WaitLimits(empty_s=3600, partial_s=3600, complete_s=0.3))
+    site.handle("/changes", never_answer)
+    reading_it = reader.get(site.page("/", scripted(script, WITH_ROOM)), deadline_s=3600)
+    assert (await asyncio.wait_for(reading_it, 20)).incomplete is None
+
+
+@pytest.mark.parametrize(
+    "again", ["if (n++ < 0) watch()", "n++ < 0 && watch()", "setTimeout(() => watch(), 9e6)"]
+)
+async def test_a_loop_that_ends_or_pauses_is_no_long_poll(reader, site, monkeypatch, again):
+    monkeypatch.setattr(reading, "USUAL", WaitLimits(0.3, 0.2, 0.1))
+    site.handle("/changes", never_answer)
+    script = asking_by_xhr(f"x.onload = () => {{ app.append(x.response); {again} }}")
+    assert "not answered" in (await reader.get(site.page("/", scripted(script, WITH_ROOM)))).incomplete

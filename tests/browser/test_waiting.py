@@ -187,16 +187,17 @@ async def test_a_bad_selector_is_refused_before_the_visit(reader, site):
 
 
 @pytest.mark.parametrize("style", ["", "height: 100vh; overflow: auto"])
-async def test_only_enhanced_scrolls_for_lazy_content(reader, site, style):
+async def test_a_plain_trigger_is_scrolled_to_and_enhanced_scrolls_any_page(reader, site, style):
     site.page("/data", "{}", delay_s=0.1)
     body = (
         f"<style>body {{ margin: 0 }}</style><div style='{style}'>"
         f"<p style='height: 6000px; margin: 0'>{PROSE}</p><div id=app>More</div></div>"
     )
-    script = (
-        "new IntersectionObserver(([seen]) => seen.isIntersecting && "
-        f"fetch('/data').then(() => {{ {SHOW} }})).observe(app)"
-    )
-    url = site.page("/", scripted(script, body))
+    load = f"fetch('/data').then(() => {{ {SHOW} }})"
+    watching = f"new IntersectionObserver(([seen]) => seen.isIntersecting && {load}).observe(app)"
+    assert ARRIVED in await reader.text(site.page("/watching", scripted(watching, body)))
+    # Half of all pages listen for scrolling, so that alone is no sign of more to come.
+    listening = f"addEventListener('scroll', () => {load}, {{capture: true, once: true}})"
+    url = site.page("/", scripted(listening, body))
     assert ARRIVED not in await reader.text(url)
     assert ARRIVED in await reader.text(url, enhanced=True)

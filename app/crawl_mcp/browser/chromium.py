@@ -26,6 +26,9 @@ _FLAGS = (
     "--block-new-web-contents",
     "--disable-blink-features=AutomationControlled",
     "--disable-gpu",
+    # The first two are Playwright's, whose list this replaces. With the third, a tab's next page from the
+    # same site gets a new document without a new frame and compositor.
+    "--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,RenderDocument:level/subframe",
     f"--js-flags=--max-old-space-size={MAX_SCRIPT_HEAP_MB}",
 )
 # Everything else in the server's environment may be a secret.

@@ -14,9 +14,11 @@ _FILES = {
     "visibility.js": "",
     "snapshot.js": "snapshot, frames",
     "lists.js": "",
-    "scroll.js": "scrollScreens, scrollLists, scrollToTriggers",
+    "scroll.js": "scrollScreens, scrollLists",
+    "triggers.js": "hasTriggers, scrollToTriggers",
     "more.js": "contentSize, hasLoadMore, clickLoadMore, visibleText, hasNextPage, clickNextPage",
     "consent.js": "proseBesideConsent, hasRefusal, refuseConsent",
+    "dismantle.js": "dismantle",
     "controls.js": "listControls, findTarget, stayInTab",
 }
 _SOURCE = "\n".join((files(__package__) / "scripts" / name).read_text("utf-8") for name in _FILES)

@@ -4,11 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Coroutine, Hashable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from crawl_mcp.browser.chromium import CLOSE_TIMEOUT_S, Chromium, Launcher
 from crawl_mcp.browser.failures import browser_stopped
+from crawl_mcp.browser.series import Series
 from crawl_mcp.browser.state import BrowserState
 from crawl_mcp.browser.tab import Tab
 from crawl_mcp.errors import CrawlError, ErrorCode
@@ -19,11 +20,17 @@ from crawl_mcp.settings import Settings
 
 OPEN_TIMEOUT_S = 15
 # How long a used tab is kept for the next page of the same crawl.
-_PARKED_S = 1
+_PARKED_S = 5
 _CLEAR_TIMEOUT_S = 2
 # A renderer is slow to give back the memory of the pages that it has shown.
 _PAGES_PER_TAB = 20
 _CONSECUTIVE_CALLS_S = 0.06
+# Closing and opening tabs would compete for the CPU with the reply to the call that has just used one.
+_AFTER_REPLY_S = 0.04
+# As many blank tabs are kept ready as were last in use at once, up to this.
+_MAX_SPARES = 3
+# A series that has that many tabs waits this long for one of them, which is cheaper than opening another.
+_WAIT_FOR_PARKED_S = 0.15
 
 T = TypeVar("T")
 
@@ -41,8 +48,17 @@ class _Generation:
 class _Lease:
     generation: _Generation
     opening: asyncio.Task[Tab]
-    series: Hashable = None  # the crawl that may reuse the tab while it is parked
     pages: int = 0
+
+
+@dataclass(eq=False)
+class _Parked:
+    """A used tab, kept for the same visitor's next page in the same series."""
+
+    lease: _Lease
+    series: Series
+    visitor: Hashable
+    clearing: asyncio.Task[bool]
 
 
 class Pool:
@@ -63,11 +79,14 @@ class Pool:
         )
         self._launches = 0
         self._callers = 0
+        self._most_callers = 0  # at once, since the pool was last idle
         self._freed_at = 0.0
         self._current: _Generation | None = None
         self._generations: set[_Generation] = set()
-        self._spare: _Lease | None = None
-        self._parked: list[_Lease] = []
+        self._spares: list[_Lease] = []
+        self._parked: list[_Parked] = []
+        self._tab_parked = asyncio.Event()
+        self._in_use: list[tuple[Series | None, Hashable]] = []
         self._idle_timer: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closed = False
@@ -80,28 +99,31 @@ class Pool:
         return BrowserState(running, self._launches, self._slots.in_use, self._slots.queued)
 
     @asynccontextmanager
-    async def tab(self, series: Hashable = None) -> AsyncIterator[Tab]:
-        """A blank, guarded tab in a context that nobody has used, or only the same series."""
+    async def tab(self, series: Series | None, visitor: Hashable) -> AsyncIterator[Tab]:
+        """A blank, guarded tab in a context that nobody has used, or only this visitor in this series."""
         self._callers += 1
+        self._most_callers = max(self._most_callers, self._callers)
         if self._idle_timer:
             self._idle_timer.cancel()
         try:
             async with self._slots:
-                lease = await self._take_parked(series) or await self._take_working()
+                lease = await self._take(series, visitor)
                 # Opening a spare tab now slows this page, so it is done only when calls follow closely.
                 if not series and time.monotonic() - self._freed_at < _CONSECUTIVE_CALLS_S:
-                    self._make_spare()
+                    self._make_spares()
                 try:
                     yield lease.opening.result()
                 except BaseException:
                     self._release(lease)
                     raise
                 else:
-                    self._park(lease, series)
+                    if not (series and self._park(lease, series, visitor)):
+                        self._release(lease, _AFTER_REPLY_S)
                 finally:
+                    self._in_use.remove((series, visitor))
                     self._freed_at = time.monotonic()
-                    if not (series and self._callers > 1):
-                        self._make_spare()
+                    if not series:
+                        asyncio.get_running_loop().call_later(_AFTER_REPLY_S, self._make_spares)
         finally:
             self._callers -= 1
             if not self._callers and not self._closed:
@@ -119,12 +141,29 @@ class Pool:
         while self._tasks:
             await asyncio.wait(self._tasks)
 
+    async def _take(self, series: Series | None, visitor: Hashable) -> _Lease:
+        if series and not self._spares and self._in_use.count((series, visitor)) >= _MAX_SPARES:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WAIT_FOR_PARKED_S):
+                    while not self._find_parked(series, visitor):
+                        self._tab_parked.clear()
+                        await self._tab_parked.wait()
+        self._in_use.append((series, visitor))
+        try:
+            return await self._take_parked(series, visitor) or await self._take_working()
+        except BaseException:
+            self._in_use.remove((series, visitor))
+            raise
+
+    def _find_parked(self, series: Series | None, visitor: Hashable) -> _Parked | None:
+        return next((it for it in self._parked if (it.series, it.visitor) == (series, visitor)), None)
+
     async def _take_working(self) -> _Lease:
         # The spare tab, or the whole browser, may have been killed since the last call.
         for _ in range(2):
             if self._closed:
                 break
-            lease, self._spare = self._spare or self._lease(), None
+            lease = self._spares.pop(0) if self._spares else self._lease()
             try:
                 tab = await asyncio.shield(lease.opening)
                 await tab.check()
@@ -140,43 +179,52 @@ class Pool:
                 return lease
         raise browser_stopped()
 
-    async def _take_parked(self, series: Hashable) -> _Lease | None:
-        if lease := next((lease for lease in self._parked if lease.series == series), None):
-            self._parked.remove(lease)
-            try:
-                await asyncio.wait_for(lease.opening.result().clear(), _CLEAR_TIMEOUT_S)
-            except BaseException as error:
+    async def _take_parked(self, series: Series | None, visitor: Hashable) -> _Lease | None:
+        if not (parked := self._find_parked(series, visitor)):
+            return None
+        self._parked.remove(parked)
+        lease, is_usable = parked.lease, False
+        try:
+            is_usable = await parked.clearing and not lease.opening.result().has_failed
+        finally:
+            if not is_usable:
                 self._release(lease)
-                if not isinstance(error, Exception):
-                    raise
-                return None
-            lease.generation.tabs_made += 1
-        return lease
+        lease.generation.tabs_made += 1
+        return lease if is_usable else None
 
-    def _park(self, lease: _Lease, series: Hashable) -> None:
-        def expire() -> None:
-            if parked in self._parked:
-                self._parked.remove(parked)
-                self._release(parked)
+    def _park(self, lease: _Lease, series: Series, visitor: Hashable) -> bool:
+        """Returns whether the tab was kept."""
+        series.on_end.add(self._end_series)
+        generation, settings = lease.generation, self._settings
+        lease.pages += 1
+        in_service = generation is self._current and generation.tabs_made < settings.browser_retire_after
+        if not in_service or lease.pages > _PAGES_PER_TAB or len(self._parked) >= settings.browser_pages:
+            return False
+        parked = _Parked(lease, series, visitor, self._start(_clear(lease.opening.result())))
+        self._parked.append(parked)
+        self._tab_parked.set()
+        asyncio.get_running_loop().call_later(_PARKED_S, self._unpark, parked)
+        return True
 
-        generation = lease.generation
-        in_service = (
-            generation is self._current and generation.tabs_made < self._settings.browser_retire_after
-        )
-        if (
-            series
-            and in_service
-            and lease.pages < _PAGES_PER_TAB
-            and len(self._parked) < self._settings.browser_pages
-        ):
-            self._parked.append(parked := replace(lease, series=series, pages=lease.pages + 1))
-            asyncio.get_running_loop().call_later(_PARKED_S, expire)
+    def _unpark(self, parked: _Parked) -> None:
+        if parked in self._parked:
+            self._parked.remove(parked)
+            parked.clearing.cancel()
+            self._release(parked.lease, _AFTER_REPLY_S)
+
+    def _end_series(self, series: Series) -> None:
+        for parked in [it for it in self._parked if it.series is series]:
+            self._unpark(parked)
+        asyncio.get_running_loop().call_later(_AFTER_REPLY_S, self._make_spares)
+
+    def _make_spares(self) -> None:
+        wanted = min(self._most_callers, _MAX_SPARES, self._settings.browser_pages)
+        if self._callers:
+            wanted = int(self._callers < self._settings.browser_pages)
         else:
-            self._release(lease)
-
-    def _make_spare(self) -> None:
-        if self._current and not self._spare:
-            self._spare = self._lease()
+            self._most_callers = 0
+        for _ in range(wanted - len(self._spares) if self._current else 0):
+            self._spares.append(self._lease())
 
     def _lease(self) -> _Lease:
         if self._current and self._current.tabs_made >= self._settings.browser_retire_after:
@@ -203,11 +251,12 @@ class Pool:
             finally:
                 browser.remove_listener("disconnected", give_up)
 
-    def _release(self, lease: _Lease) -> None:
-        self._start(self._close_tab(lease))
+    def _release(self, lease: _Lease, after_s: float = 0) -> None:
+        self._start(self._close_tab(lease, after_s))
 
-    async def _close_tab(self, lease: _Lease) -> None:
+    async def _close_tab(self, lease: _Lease, after_s: float) -> None:
         generation = lease.generation
+        await asyncio.sleep(after_s)
         try:
             tab = await lease.opening
             await asyncio.wait_for(tab.aclose(), CLOSE_TIMEOUT_S)
@@ -221,9 +270,10 @@ class Pool:
 
     def _retire(self) -> None:
         generation, self._current = self._current, None
-        unused, self._spare, self._parked = [self._spare, *self._parked], None, []
-        for lease in filter(None, unused):
-            self._release(lease)
+        while self._spares:
+            self._release(self._spares.pop())
+        for parked in list(self._parked):
+            self._unpark(parked)
         if generation and not generation.tabs_open:
             self._close(generation)
 
@@ -241,3 +291,11 @@ class Pool:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+async def _clear(tab: Tab) -> bool:
+    """Returns whether the tab can be used again."""
+    with suppress(Exception):
+        await asyncio.wait_for(tab.clear(), _CLEAR_TIMEOUT_S)
+        return True
+    return False

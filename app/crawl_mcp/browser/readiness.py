@@ -1,13 +1,15 @@
 """Decides, with no I/O, whether to keep waiting for a page, from what it shows and its open requests."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crawl_mcp.browser.traffic import Failure, Kind, Pending
 
 RICH_PROSE_CHARS = 1500
 # Up to this much text beside the headings may be a subtitle or an error message, with no content yet.
 _MAX_CAPTION_CHARS = 80
+# A long poll that has something to tell a new visitor is answered within this time.
+_FIRST_POLL_S = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +47,13 @@ class PageProbe:
     ticking: bool = False  # any timer or animation at all
     matched: bool = False  # the awaited selector
     idle: Sequence[str] = ()  # the URLs of open requests that nothing awaits, or that a polling loop made
+    long_polls: Sequence[str] = ()  # those of them whose answer only leads to the same request again
+    watches_scrolling: bool = False  # it asks to be told when an element comes into view
     shared_workers: Sequence[str] = ()  # the URLs of their scripts
 
     def with_frame(self, frame: "PageProbe") -> "PageProbe":
-        return PageProbe(
+        return replace(
+            self,
             prose=self.prose + frame.prose,
             written=self.written + frame.written,
             sentences=self.sentences + frame.sentences,
@@ -60,12 +65,12 @@ class PageProbe:
             sign_in=self.sign_in or frame.sign_in,
             empty_container=self.empty_container or frame.empty_container,
             grew=self.grew or frame.grew,
-            parsed=self.parsed,
-            loaded=self.loaded,
             scheduled=self.scheduled or frame.scheduled,
             ticking=self.ticking or frame.ticking,
             matched=self.matched or frame.matched,
             idle=(*self.idle, *frame.idle),
+            inert=False,
+            long_polls=(*self.long_polls, *frame.long_polls),
             shared_workers=(*self.shared_workers, *frame.shared_workers),
         )
 
@@ -179,6 +184,8 @@ class Readiness:
         if self.rich and request.foreign:
             # Adverts load one another without end.
             return limits.complete_s if page_age_s < limits.complete_s * 3 else 0
+        if request.url in self._probe.long_polls and not (self._is_bare or self._probe.loading):
+            return min(limits.partial_s, _FIRST_POLL_S + 3 * self._latency_s)
         is_own = self._is_awaited(request) and not request.foreign
         if request.kind is Kind.CODE or is_own or (self._may_get_more and not self._probe.inert):
             return limits.partial_s

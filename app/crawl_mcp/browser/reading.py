@@ -1,7 +1,7 @@
 """One render from start to finish: visit, settle, snapshot."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Hashable
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
@@ -33,6 +33,7 @@ _ROWS_NOT_SCROLLED = (
     "Read all of them with extract_data, or with crawl_single and enhanced=true."
 )
 _ROWS_OUT_OF_TIME = "Time ran out before all rows of a long list were read. Filter the list, if the site can."
+_MORE_ON_SCROLLING = "The page loads more as it is scrolled. Read on with crawl_single and enhanced=true."
 _LIST_GOES_ON = "The page has more to load than was read. extract_data with a higher `pages` reads on."
 
 
@@ -78,21 +79,21 @@ async def _read_once(pool: Pool, request: ReadRequest, session: Session, deadlin
 
 async def _scroll_and_read(tab: Tab, settler: Settler, request: ReadRequest, timing: Timing) -> Response:
     scroller, scroll_s = Scroller(tab, settler), timing.waiting_s * _SCROLL_SHARE
-    rows_missing = _ROWS_OUT_OF_TIME
+    rows_missing, goes_on = _ROWS_OUT_OF_TIME, _LIST_GOES_ON
     if request.load_more is not None:
         await wait_at_most(scroll_s, tab, scroller.load_more(request.load_more))
     elif request.enhanced:
         await wait_at_most(scroll_s, tab, scroller.scroll_through())
     else:
-        rows_missing = _ROWS_NOT_SCROLLED
+        rows_missing, goes_on = _ROWS_NOT_SCROLLED, _MORE_ON_SCROLLING
         await wait_at_most(min(scroll_s, USUAL_LIST_S), tab, scroller.read_virtual_lists())
-        if request.extract.list_links:
-            await wait_at_most(scroll_s, tab, scroller.reveal_lazy_links())
+        # A crawl wants the links of menus too.
+        await wait_at_most(scroll_s, tab, scroller.reveal_lazy_content(request.extract.list_links))
     response = await read_page(tab, settler, timing, rows_missing)
     if scroller.loads == request.load_more and not response.incomplete:
         with suppress(TimeoutError):
             await asyncio.wait_for(scroller.check_for_more(), timing.waiting_s)
-    incomplete = response.incomplete or (_LIST_GOES_ON if scroller.more_remains else None)
+    incomplete = response.incomplete or (goes_on if scroller.more_remains else None)
     return replace(
         response,
         incomplete=incomplete,
@@ -110,7 +111,7 @@ async def open_page(
     try:
         async with (
             asyncio.timeout(timing.reading_s),
-            pool.tab(_series_of(request)) as tab,
+            pool.tab(current_series.get(), (URL(request.url).origin(), request.identity)) as tab,
             using_session(tab, session),
         ):
             if request.wait_for:
@@ -126,11 +127,6 @@ async def open_page(
         raise late from None
     except DocumentGoneError:
         raise failures.browser_stopped() from None
-
-
-def _series_of(request: ReadRequest) -> Hashable:
-    series = current_series.get()
-    return series and (series, URL(request.url).origin(), request.identity)
 
 
 async def wait_at_most(seconds: float, tab: Tab, waiting: Awaitable[None]) -> None:

@@ -30,12 +30,16 @@ class Scroller:
         while await self._ask("scrollLists"):
             await self._settler.settle()
 
-    async def reveal_lazy_links(self) -> None:
-        """For a crawl. It costs nothing on a page that is not waiting to be scrolled."""
+    async def reveal_lazy_content(self, in_margins_too: bool) -> None:
+        """It costs nothing on a page that is not waiting to be scrolled."""
+        if not self._settler.probe.watches_scrolling:
+            return
         for _ in range(MAX_TRIGGER_ROUNDS):
-            if not await self._ask("scrollToTriggers"):
+            self.more_remains = bool(await self._ask("scrollToTriggers", in_margins_too))
+            if not self.more_remains:
                 return
             await self._settler.settle()
+        self.more_remains = bool(await self._ask("hasTriggers", in_margins_too))
 
     async def scroll_through(self) -> None:
         """Scroll to the bottom until the page stops growing. An endless feed stops at the limit."""

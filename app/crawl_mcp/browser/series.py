@@ -14,7 +14,7 @@ class Series:
     on_end: set[Callable[["Series"], None]] = field(default_factory=set)
 
 
-current_series: ContextVar[object | None] = ContextVar("series", default=None)
+current_series: ContextVar[Series | None] = ContextVar("series", default=None)
 # If it is set, it is called for each request that a rendered page sends over the network.
 on_page_request: ContextVar[Callable[[], None] | None] = ContextVar("on_page_request", default=None)
 

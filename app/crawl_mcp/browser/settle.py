@@ -149,7 +149,8 @@ class Settler:
             wait.active_at = now - quiet_s
             if self.selector_missing:
                 return PageState.SELECTOR
-            in_background = readiness.awaits_background(bool(tab.traffic.pending), age_s, quiet_s)
+            connected = any(it.url not in self.probe.long_polls for it in tab.traffic.pending.values())
+            in_background = readiness.awaits_background(connected, age_s, quiet_s)
             return PageState.BACKGROUND if in_background else PageState.READY
         wait.active_at = now
         return state

@@ -40,7 +40,7 @@ class Tab:
         self._session = session
         self._proxy = proxy
         self._interceptor = Interceptor(session)
-        self._first_page_script: dict[str, Any] | None = None
+        self._first_page_scripts: list[dict[str, Any]] = []
         self._next_response: Response | None = None
         self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         page.on("request", self._on_request)
@@ -78,9 +78,9 @@ class Tab:
             await context.add_init_script(INIT_SCRIPT)
             page = await context.new_page()
             tab = cls(page, await context.new_cdp_session(page), proxy)
-            await tab.unless_failed(tab._interceptor.enable())
             override = user_agent_override(user_agent, browser.version)
-            await tab.unless_failed(tab._session.send("Emulation.setUserAgentOverride", override))
+            naming = tab._session.send("Emulation.setUserAgentOverride", override)
+            await tab.unless_failed(asyncio.gather(tab._interceptor.enable(), naming))
         except BaseException:
             await proxy.aclose()
             raise
@@ -94,8 +94,11 @@ class Tab:
 
     async def clear(self) -> None:
         """Ready for another page of the same origin, which finds nothing of this one but the HTTP cache."""
-        origin = await self.call("window.name = '', sessionStorage.clear(), origin")
-        await self.unless_failed(self.page.goto("about:blank", wait_until="commit"))
+        origin = await self.ask(self.page.main_frame, "dismantle")
+        # Going to a blank page costs half as much as a real one. Only a page that may yet run a script needs it.
+        if self.traffic.pending or self.navigation:
+            await self._go_blank()
+            await self.run_before_first_page("if (window === top) window.name = '', sessionStorage.clear()")
         send = self._session.send
         storage = {"origin": origin, "storageTypes": "local_storage,indexeddb,cache_storage,file_systems"}
         await self.unless_failed(
@@ -104,6 +107,9 @@ class Tab:
         self.traffic.forget(keep=None)
         self._proxy.reset()
         self._forget_visit()
+
+    async def _go_blank(self) -> None:
+        await self.unless_failed(self.page.goto("about:blank", wait_until="commit"))
 
     async def check(self) -> None:
         """Raise unless the tab still answers."""
@@ -116,9 +122,12 @@ class Tab:
             if on_sent := on_page_request.get():
                 self._on_sent = on_sent
                 await self.unless_failed(self._session.send("Network.enable"))
+            # A move to a fragment of the last page would load nothing.
+            if "#" in url and self.page.url != "about:blank":
+                await self._go_blank()
             await self.go_to(url)
-            if script := self._first_page_script:
-                self._first_page_script = None
+            while self._first_page_scripts:
+                script = self._first_page_scripts.pop()
                 await self.unless_failed(
                     self._session.send("Page.removeScriptToEvaluateOnNewDocument", script)
                 )
@@ -128,7 +137,7 @@ class Tab:
     async def run_before_first_page(self, source: str) -> None:
         await self.unless_failed(self._session.send("Page.enable"))
         adding = self._session.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
-        self._first_page_script = await self.unless_failed(adding)
+        self._first_page_scripts.append(await self.unless_failed(adding))
 
     async def go_to(self, url: str) -> None:
         """Return as soon as the document begins to arrive."""

@@ -17,6 +17,7 @@ let lastSkippedTo = null;
 let frameAskedAt = -Infinity;
 let framesRun = 0;
 let frameWanted = false;
+let stopped = false;
 
 const pageNow = () => nativeNow() + skippedMs;
 
@@ -34,6 +35,7 @@ function addTimer(handler, delay, args, repeats) {
     delayMs,
     due: pageNow() + delayMs,
     run() {
+      if (stopped) return;
       runsWithoutText.set(timer.callSite, (runsWithoutText.get(timer.callSite) ?? 0) + 1);
       if (repeats) {
         timer.due = pageNow() + delayMs;
@@ -62,7 +64,7 @@ window.requestAnimationFrame = (callback) => {
   frameWanted = true;
   return nativeRequestFrame((time) => {
     framesRun++;
-    callback(time + skippedMs);
+    if (!stopped) callback(time + skippedMs);
   });
 };
 
@@ -73,6 +75,9 @@ Date.now = () => nativeDateNow() + Math.round(skippedMs);
 window.Date = Date.prototype.constructor = new Proxy(Date, {
   construct: (target, args, subclass) => Reflect.construct(target, args.length ? args : [target.now()], subclass),
 });
+
+/** No timer or animation of the page runs after this. */
+const stopClock = () => void (stopped = true);
 
 const mayBringContent = (timer) =>
   !timer.stale && !pollers.has(timer.callSite) && (runsWithoutText.get(timer.callSite) ?? 0) < MAX_RUNS_WITHOUT_TEXT;

@@ -183,6 +183,12 @@ function captureLists() {
   for (const list of liveLists()) list.capture(visibility);
 }
 
+/** How many rows have been seen that the page no longer draws. */
+function countKeptRows() {
+  captureLists();
+  return liveLists().reduce((count, list) => count + list.rows.length - list.drawn.length, 0);
+}
+
 /** Returns whether a list has rows that were never drawn. */
 function prepareListsForSnapshot() {
   findVirtualLists();

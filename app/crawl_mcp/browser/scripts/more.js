@@ -6,8 +6,7 @@ const SLIDES_NAME = /slide|carousel|swiper|wizard|stepper/i;
 
 /** Changes when a list gains rows, but not with a clock or a spinner. */
 function contentSize() {
-  captureLists();
-  const keptRows = liveLists().reduce((count, list) => count + list.rows.length - list.drawn.length, 0);
+  const keptRows = countKeptRows();
   return { chars: tidy(document.body?.innerText).length, keptRows };
 }
 

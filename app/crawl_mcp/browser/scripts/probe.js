@@ -198,6 +198,8 @@ async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
     scheduled: Boolean(upcoming()) || (frameWanted && framesRun < 4),
     ticking: timers.size > 0 || nativeNow() - frameAskedAt < 100,
     idle: idleRequests(),
+    long_polls: longPolls(),
+    watches_scrolling: watchedTargets.size > 0,
     shared_workers: [...sharedWorkerUrls],
     matched: Boolean(selector) && selectAll(selector).length > 0,
   };

@@ -4,17 +4,6 @@
 const MAX_SCROLL_MS = 1500;
 const MAX_GRID_WIDTH_PX = 30000;
 
-const scrollTriggers = new Set(); // what the page watches for coming into view
-const { observe: nativeObserve, unobserve: nativeUnobserve } = IntersectionObserver.prototype;
-IntersectionObserver.prototype.observe = function observe(target) {
-  nativeObserve.call(this, target);
-  scrollTriggers.add(target);
-};
-IntersectionObserver.prototype.unobserve = function unobserve(target) {
-  nativeUnobserve.call(this, target);
-  scrollTriggers.delete(target);
-};
-
 const nextFrame = () => new Promise((resolve) => nativeRequestFrame(() => nativeSetTimeout(resolve)));
 
 /** Grids spread the drawing of new rows over several frames, or wait for scrolling to pause. */
@@ -113,21 +102,4 @@ async function scrollLists() {
     }
   }
   return true;
-}
-
-/** Shows each empty element below the window that the page watches. Returns whether there was one. */
-async function scrollToTriggers() {
-  const isEmptyTrigger = (element) =>
-    element.isConnected &&
-    !matches(element, "a, img, picture, video, iframe, h1, h2, h3, h4, h5, h6, form, :has(img, video, iframe)") &&
-    tidy(element.textContent).length < 30 &&
-    element.getBoundingClientRect().top >= innerHeight;
-  const triggers = scriptsAreOff() ? [] : [...scrollTriggers].filter(isEmptyTrigger).slice(0, 10);
-  for (const trigger of triggers) {
-    scrollTriggers.delete(trigger);
-    captureLists();
-    trigger.scrollIntoView({ block: "end", behavior: "instant" });
-    await nextFrame();
-  }
-  return triggers.length > 0;
 }

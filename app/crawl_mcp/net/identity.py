@@ -4,7 +4,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from crawl_mcp import __version__
-from crawl_mcp.net.guard import parse_literal
+from crawl_mcp.urls import is_secure
 
 ROBOTS_AGENT = "crawl-mcp"
 # For APIs, which ask their clients to name themselves.
@@ -52,17 +52,9 @@ def request_headers(url: URL, user_agent: str, *, as_chrome: bool) -> CIMultiDic
     """The default headers that go with this user agent. `as_chrome` is for the client with Chrome's handshake."""
     if not names_chrome(user_agent):
         return CIMultiDict({"User-Agent": user_agent, "Accept": _ACCEPT_HTML, **_ACCEPTED})
-    hints = _CLIENT_HINTS if user_agent == USER_AGENT and _is_secure(url) else {}
+    hints = _CLIENT_HINTS if user_agent == USER_AGENT and is_secure(url) else {}
     headers = CIMultiDict({**hints, **_NAVIGATION, "User-Agent": user_agent})
     if not as_chrome:
         # Chrome's own list invites image formats that we cannot read.
         headers["Accept"] = _ACCEPT_HTML
     return headers
-
-
-def _is_secure(url: URL) -> bool:
-    """Chromium sends client hints only over TLS and to loopback."""
-    host = url.raw_host or ""
-    return (
-        url.scheme == "https" or host == "localhost" or bool((ip := parse_literal(host)) and ip.is_loopback)
-    )

@@ -67,9 +67,12 @@ class Services:
 
 @asynccontextmanager
 async def open_services(
-    settings: Settings, meter: Meter | None = None, serving: bool = True
+    settings: Settings, meter: Meter | None = None, serving: bool = True, workers: WorkerPool | None = None
 ) -> AsyncIterator[Services]:
-    """A process that is not `serving` is short-lived, and takes on none of the servers' background work."""
+    """A process that is not `serving` is short-lived, and takes on none of the servers' background work.
+
+    It may bring `workers` that it started earlier.
+    """
     async with AsyncExitStack() as stack:
         own = stack.enter_async_context
         store: Store = MemoryStore(settings.cache_mb * 1_000_000)
@@ -91,8 +94,9 @@ async def open_services(
         proxy = (
             OutboundProxy(settings.proxy, guard, settings.proxy_resolves_names) if settings.proxy else None
         )
-        workers = await own(aclosing(WorkerPool(settings.extract_workers, WORKER_PRELOAD)))
-        workers.warm_up()
+        if not workers:
+            workers = await own(aclosing(WorkerPool(settings.extract_workers, WORKER_PRELOAD)))
+            workers.warm_up()
         proxy_url = settings.proxy.get_secret_value() if settings.proxy else None
         embedder = await own(aclosing(Embedder(settings.embedding_model, proxy_url)))
         ranker = Ranker(workers, embedder)

@@ -37,8 +37,8 @@ class WorkerPool:
             "Retry in a few seconds, or read fewer pages at once.",
         )
         self._most = size + 1
-        self._turns = FairSemaphore(self._most, queue=queue)
-        self._heavy_turns = FairSemaphore(size, queue=queue)
+        self._slots = FairSemaphore(self._most, queue=queue)
+        self._heavy_slots = FairSemaphore(size, queue=queue)
         self._preload = preload
         self._workers: set[Process] = set()
         self._starting: asyncio.Task[bool] | None = None
@@ -52,7 +52,7 @@ class WorkerPool:
 
     @property
     def queued_bytes(self) -> int:
-        return self._turns.queued + self._heavy_turns.queued
+        return self._slots.queued + self._heavy_slots.queued
 
     def warm_up(self) -> None:
         """Start a worker in the background, ahead of the first call."""
@@ -69,9 +69,9 @@ class WorkerPool:
 
     async def _run(self, call: bytes, heavy: bool) -> object:
         with ExitStack() as held:
-            for turns in (self._heavy_turns, self._turns) if heavy else (self._turns,):
-                await turns.acquire(len(call))
-                held.callback(turns.release)
+            for slots in (self._heavy_slots, self._slots) if heavy else (self._slots,):
+                await slots.acquire(len(call))
+                held.callback(slots.release)
             exchange = self._spawn(self._exchange(call, heavy))
             release = held.pop_all().close
         exchange.add_done_callback(lambda _: release())
@@ -97,14 +97,14 @@ class WorkerPool:
                 self._grow()  # for the small calls that come meanwhile
             if worker and (reply := await self._ask(worker, call)) is not None:
                 return reply
-            # So may the others, and the second try should not be spent on one of them.
-            await asyncio.gather(*(self._ask(self._wake(idle), _PING) for idle in list(self._idle)))
+            # The idle workers may be dead too, so they are pinged before the second try.
+            await asyncio.gather(*(self._ask(self._claim_idle(idle), _PING) for idle in list(self._idle)))
         return None
 
     async def _take(self) -> Process | None:
         """Whichever worker is free first, old or new. None if a new one fails to start."""
         if self._idle:
-            return self._wake(next(reversed(self._idle)))
+            return self._claim_idle(next(reversed(self._idle)))
         freed: asyncio.Future[Process] = asyncio.get_running_loop().create_future()
         self._waiting.append(freed)
         try:
@@ -117,7 +117,7 @@ class WorkerPool:
             return freed.result()
         except BaseException:
             if freed.done():
-                self._rest(freed.result())
+                self._release(freed.result())
             raise
         finally:
             if not freed.done():
@@ -127,27 +127,27 @@ class WorkerPool:
         """The worker's reply, or None if it died. It is then free again, or gone."""
         reply = None
         try:
-            reply = await _converse(worker, call)
+            reply = await _send_and_receive(worker, call)
         finally:
             if reply is None:
                 await self._stop(worker)
             else:
-                self._rest(worker)
+                self._release(worker)
         return reply
 
-    def _rest(self, worker: Process) -> None:
+    def _release(self, worker: Process) -> None:
         if self._waiting:
             self._waiting.popleft().set_result(worker)
         else:
             self._idle[worker] = asyncio.get_running_loop().call_later(IDLE_S, self._retire, worker)
 
-    def _wake(self, worker: Process) -> Process:
+    def _claim_idle(self, worker: Process) -> Process:
         self._idle.pop(worker).cancel()
         return worker
 
     def _retire(self, worker: Process) -> None:
         if len(self._idle) > 1:
-            self._spawn(self._stop(self._wake(worker)))
+            self._spawn(self._stop(self._claim_idle(worker)))
 
     def _grow(self) -> asyncio.Task[bool] | None:
         """The start that is under way, or a new one if there is room for another worker."""
@@ -185,7 +185,7 @@ class WorkerPool:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         for worker in list(self._idle):
-            self._wake(worker)
+            self._claim_idle(worker)
         await asyncio.gather(*map(self._stop, list(self._workers)))
 
 
@@ -196,7 +196,7 @@ def worker_environment() -> dict[str, str]:
     return env | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 
-async def _converse(worker: Process, call: bytes) -> bytes | None:
+async def _send_and_receive(worker: Process, call: bytes) -> bytes | None:
     assert worker.stdin and worker.stdout
     if worker.stdin.is_closing():
         return None

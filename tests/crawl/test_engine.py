@@ -81,7 +81,7 @@ async def test_any_timing_and_crashes_give_breadth_first_order_and_count_every_l
         for outcome in journal.outcomes:
             state.apply(outcome)
         with suppress(InterruptedError):
-            limits = CrawlLimits(Deadline(math.inf), 10, 8, CALL_RETRIES)
+            limits = CrawlLimits(Deadline(math.inf), 10, 8, CALL_RETRIES, lambda: math.inf)
             limit = await Engine(state, Graph(spec, links, chance), journal, limits).run()
             summary = state.summary().end(limit)
 

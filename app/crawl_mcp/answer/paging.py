@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from cachetools import LRUCache, cached
+
 from crawl_mcp.answer.blocks import Block
 from crawl_mcp.answer.breaks import cut_point
 from crawl_mcp.answer.budget import Budget, fair_shares
@@ -61,6 +63,12 @@ def _set_range(entry: Entry, view: View) -> None:
         entry.fields["offset"] = entry.start
 
 
+# Every piece of a long page carries it, and making it takes time in proportion to the whole page.
+@cached(LRUCache(2), key=lambda entry, budget: (entry.markdown, budget))
+def _outline_of(entry: Entry, budget: Budget) -> list[Json]:
+    return outline(entry.blocks, budget)
+
+
 def _fill(entries: Sequence[Entry], view: View, budget: Budget) -> None:
     least_outline, most_outline = (chars * budget.per_char for chars in _OUTLINE_CHARS)
     note_cost = budget.cost({"note": view.how_to_resume(_LONGEST_OFFSET)})
@@ -91,7 +99,7 @@ def _fill(entries: Sequence[Entry], view: View, budget: Budget) -> None:
         outline_room = min(
             max(int(min(share, costs[index]) * _OUTLINE_PART), least_outline), most_outline, share // 4
         )
-        if roomy and (headings := outline(entry.blocks, Budget(outline_room, budget.cost))):
+        if roomy and (headings := _outline_of(entry, Budget(outline_room, budget.cost))):
             entry.fields["outline"] = headings
             share -= budget.cost({"outline": headings})
         chars = budget.chars_within(wanted[index], share - note_cost * roomy)

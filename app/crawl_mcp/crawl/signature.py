@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import struct
 import zlib
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from crawl_mcp.models import Page
 from crawl_mcp.page_key import page_key
 
 _SAMPLED_LINES = 32
+_LINE = struct.Struct(">IH")
 _SAMPLED_LINE = re.compile(".{12}")
 _NEARLY_SAME = 0.85
 _LINK_WITH_PARAMETERS = re.compile(r"\]\([^()\s?;]{0,2000}+[?;][^()\s]{0,2000}+")
@@ -45,9 +47,11 @@ def signature_of(page: Page) -> Signature:
     text = stable_text(page).encode(errors="replace")
     digest = hashlib.blake2b(text + document.title.encode(errors="replace"), digest_size=12)
     digest.update(document.image.data if document.image else b"")
-    lines = {zlib.crc32(line): line for line in text.split(b"\n") if line}
-    sample = "".join(f"{crc:08x}{min(len(lines[crc]), 0xFFFF):04x}" for crc in sorted(lines)[:_SAMPLED_LINES])
-    heading = zlib.crc32(document.title.encode(errors="replace") + text.partition(b"\n")[0])
+    lines = text.split(b"\n")
+    by_hash = dict(zip(map(zlib.crc32, filter(None, lines)), filter(None, lines), strict=True))
+    sampled = sorted(by_hash)[:_SAMPLED_LINES]
+    sample = b"".join([_LINE.pack(crc, min(len(by_hash[crc]), 0xFFFF)) for crc in sampled]).hex()
+    heading = zlib.crc32(document.title.encode(errors="replace") + lines[0])
     canonical_key = _key(document.canonical_url or "") or key
     return Signature(
         key, digest.hexdigest(), canonical_key, sample, f"{heading:08x}", bool(document.incomplete)

@@ -3,7 +3,10 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
+
+from yarl import URL
 
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.crawl.credentials import credentials_of
@@ -43,6 +46,7 @@ class PageSource:
         self._sites = sites
         self._workers = workers
         self._scorer = LinkScorer(spec.query, embedder, workers) if spec.query else None
+        self._listing_links = replace(spec.request.extract, list_links=True)
         self._is_signed_in = spec.kind == "site" and not credentials_of(spec).is_anonymous
 
     async def read(self, link: CrawlLink, site: Site | None, deadline: Deadline) -> CrawledPage:
@@ -60,17 +64,23 @@ class PageSource:
         return await self._sites.read(request, site.scope if site else None, deadline)
 
     def request_for(self, url: str, site: Site | None) -> ReadRequest:
-        request = replace(self.spec.request, url=url)
+        request = self.spec.request
         if self.spec.kind == "batch":
-            return request
-        request = replace(request, extract=replace(request.extract, list_links=True))
+            return replace(request, url=url)
         if not site:
-            return request
-        home, credentials = split_credentials(parse_url(self.spec.urls[0]))
-        headers = credentials + request.headers
+            return replace(request, url=url, extract=self._listing_links)
+        home, headers = self._home
         if headers and not is_same_origin(home, parse_url(url)):
             headers = ()
-        return replace(request, prefer_fast=site.prefer_fast, headers=headers)
+        return replace(
+            request, url=url, extract=self._listing_links, prefer_fast=site.prefer_fast, headers=headers
+        )
+
+    @cached_property
+    def _home(self) -> tuple[URL, tuple[tuple[str, str], ...]]:
+        """The entry page's URL, and the headers that only its origin gets."""
+        home, credentials = split_credentials(parse_url(self.spec.urls[0]))
+        return home, credentials + self.spec.request.headers
 
     async def inspect(
         self, link: CrawlLink, page: Page, site: Site | None

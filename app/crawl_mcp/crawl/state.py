@@ -148,7 +148,7 @@ class CrawlState:
     def apply(self, outcome: Outcome) -> None:
         link = self.links.setdefault(outcome.link.key, outcome.link)
         self.site = outcome.site or self.site
-        self.outcomes[link.key] = replace(outcome, found=[])
+        self.outcomes[link.key] = replace(outcome, found=[]) if outcome.found else outcome
         self._set_result(link, outcome.result)
         self._failed_and_queued.discard(link.key)
         self._overflow += outcome.overflow

@@ -136,10 +136,9 @@ class Downloads:
 
 def _claim_name(folder: Path, number: int, extension: str) -> Path:
     """Reserves the next free name by exclusive creation, which is safe across processes."""
-    taken = _numbers_in(folder)
     while True:
         path = folder / f"img_{number:03}.{extension}"
-        if number not in taken:
+        if not any(path.with_suffix(f".{other}").exists() for other in EXTENSIONS.values()):
             with suppress(FileExistsError):
                 path.touch(exist_ok=False)
                 return path

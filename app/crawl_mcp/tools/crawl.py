@@ -1,6 +1,6 @@
 """crawl_single, crawl_batch and crawl_site."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -39,7 +39,8 @@ from crawl_mcp.tools.site_answer import site_answer_object
 from crawl_mcp.tools.tool import Call, Reply, Tool
 
 MAX_PAGES = 1000
-JOB_CONCURRENT = 8
+# As many as one host is asked for at once by default.
+DEFAULT_CONCURRENT = 8
 QUESTION_CONCURRENT = 12
 DEFAULT_PAGES, DEFAULT_DEPTH = 10, 2
 _TRY_BACKGROUND = (
@@ -47,15 +48,20 @@ _TRY_BACKGROUND = (
 )
 _SHAPING = ("prefer_fast", "enhanced", "min_content_length", "wait_for", "content", "selector", "links")
 
-Concurrent = Annotated[
-    int, Field(ge=1, le=100, description=f"Pages read at once. In a job, {JOB_CONCURRENT} unless set.")
-]
+Concurrent = Annotated[int, Field(ge=1, le=100, description="Pages read at once.")]
 PreferFast = Annotated[bool, Field(description="false always uses the browser.")]
 MinContentLength = Annotated[int, Field(ge=0, description="Try the browser for a page shorter than this.")]
 Background = Annotated[
     bool,
     Field(description=f"Return a job_id at once, for crawl_job. Needed over {MAX_PAGES} pages or a minute."),
 ]
+
+
+def _shaping_of(request: ReadRequest) -> dict[str, object]:
+    return {name: getattr(request if hasattr(request, name) else request.extract, name) for name in _SHAPING}
+
+
+_USUAL = _shaping_of(ReadRequest(""))
 
 
 def _check_name(name: str | None) -> str | None:
@@ -102,9 +108,9 @@ class ReadArguments(Arguments):
 
     def view_of(self, request: ReadRequest) -> View:
         """Offsets hold only for the same reading of a page, so the way to go on names what shaped it."""
-        chosen, usual = (asdict(each) | asdict(each.extract) for each in (request, ReadRequest(request.url)))
+        chosen = _shaping_of(request)
         same = [
-            f"{name}={to_json(chosen[name]).decode()}" for name in _SHAPING if chosen[name] != usual[name]
+            f"{name}={to_json(value).decode()}" for name, value in chosen.items() if value != _USUAL[name]
         ]
         same += ["the same headers"] if request.headers else []
         same += ["the same session"] if request.session else []
@@ -132,19 +138,13 @@ class SingleArguments(ReadArguments):
 
 
 class CrawlArguments(ReadArguments):
-    concurrent: Concurrent = 3
+    concurrent: Concurrent = DEFAULT_CONCURRENT
     background: Background = False
     save_as: SaveAs = None
 
     @property
     def is_job(self) -> bool:
         return self.background or bool(self.save_as)
-
-    @property
-    def pages_at_once(self) -> int:
-        return (
-            JOB_CONCURRENT if self.is_job and "concurrent" not in self.model_fields_set else self.concurrent
-        )
 
     def check_size(self, name: str, pages: int) -> None:
         if pages > (MAX_JOB_PAGES if self.is_job else MAX_PAGES):
@@ -170,7 +170,7 @@ class BatchArguments(CrawlArguments):
     def spec(self) -> JobSpec:
         request = self.request_for("", self.min_content_length)
         llm = LlmStep(self.llm_config, self.llm_concurrent) if self.llm_config else None
-        return JobSpec(CrawlSpec.batch(self.urls, request, self.pages_at_once, self.query), llm)
+        return JobSpec(CrawlSpec.batch(self.urls, request, self.concurrent, self.query), llm)
 
 
 class SiteArguments(CrawlArguments):
@@ -215,7 +215,7 @@ class SiteArguments(CrawlArguments):
         else:
             pages = self.pages or (MAX_PAGES if self.save_as else DEFAULT_PAGES)
             depth = DEFAULT_DEPTH if self.depth is None and not self.is_job else self.depth
-            concurrent = self.pages_at_once
+            concurrent = self.concurrent
         return CrawlSpec(
             "site",
             (self.url,),

@@ -66,6 +66,27 @@ async def test_site_saves_a_file_a_page_and_replaces_only_its_own(site, tmp_path
     )
 
 
+async def test_site_with_only_a_query_prints_its_answer(site):
+    site.page("/horn", article("Horn", "<p>Grease the foghorn every May.</p>"))
+    url = site.page("/", article("Home", links=["/horn"]))
+    status, out, _ = await crawl_mcp("site", url, "--query", "grease the foghorn", embedding_model="off")
+    assert status == 0 and out.startswith(f"<!-- {site.url('/horn')} -->") and "every May" in out
+
+
+async def test_call_runs_a_tool_and_its_session_serves_other_commands(site, tmp_path):
+    url = site.page("/in", article("Welcome"), headers={"Set-Cookie": "member=a"})
+    arguments = json.dumps({"url": url, "keep_session": True, "screenshot": True})
+    (status, out, _), not_json, unknown = await asyncio.gather(
+        crawl_mcp("call", "browse_page", arguments, "--out", tmp_path / "shots", data_dir=tmp_path),
+        crawl_mcp("call", "map_site", "{url"),
+        crawl_mcp("call", "browse"),
+    )
+    assert status == 0 and len(list((tmp_path / "shots").iterdir())) == 1
+    assert not_json[0] == unknown[0] == 2 and "not JSON" in not_json[2] and "browse_page" in unknown[2]
+    await crawl_mcp("read", url, "--session", json.loads(out)["session"], data_dir=tmp_path)
+    assert site.requests[-1].cookies == {"member": "a"} and site.paths.count("/in") == 2
+
+
 async def test_a_site_is_saved_listed_asked_refreshed_written_and_deleted(site, tmp_path):
     def run(*args):
         return crawl_mcp(*args, data_dir=tmp_path / "data", embedding_model="off")

@@ -1,9 +1,11 @@
 """The `crawl-mcp` command. Each subcommand imports only what it uses, which keeps the start quick."""
 
 import argparse
+import asyncio
 import gc
 import os
 import sys
+from contextlib import aclosing
 from importlib import import_module
 
 from crawl_mcp.cli.exits import Exit
@@ -14,6 +16,8 @@ if sys.platform == "win32":
     from asyncio import run
 else:
     from uvloop import run
+
+_READING_COMMANDS = ("read", "site", "job", "extract", "call")
 
 
 def main() -> None:
@@ -31,6 +35,8 @@ def main() -> None:
     except CrawlError as error:
         print(f"crawl-mcp: {error}", file=sys.stderr)
         status = Exit.USAGE if error.code is ErrorCode.INVALID_ARGUMENT else Exit.FAILED
+    # The last collection would walk every imported object, and free nothing that the exit does not.
+    gc.freeze()
     sys.exit(status)
 
 
@@ -43,5 +49,15 @@ async def _dispatch(args: argparse.Namespace) -> Exit:
     configure_logging(
         settings.log_level if not args.command or "log_level" in settings.model_fields_set else "error"
     )
-    status: Exit = await import_module(f"crawl_mcp.cli.{args.command or 'serve'}").run(args, settings)
-    return status
+    module = f"crawl_mcp.cli.{args.command or 'serve'}"
+    if args.command not in _READING_COMMANDS:
+        return Exit(await import_module(module).run(args, settings))
+
+    from crawl_mcp.extract.document import WORKER_PRELOAD
+    from crawl_mcp.workers.pool import WorkerPool
+
+    async with aclosing(WorkerPool(settings.extract_workers, WORKER_PRELOAD)) as workers:
+        # The first worker starts on another core while this process does its own imports.
+        workers.warm_up()
+        await asyncio.sleep(0)
+        return Exit(await import_module(module).run(args, settings, workers))

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from crawl_mcp.cli.exits import Exit
 from crawl_mcp.cli.output import say, say_json
-from crawl_mcp.cli.session import own_services
+from crawl_mcp.cli.setup import own_services
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import ReadRequest

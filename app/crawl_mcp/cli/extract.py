@@ -10,13 +10,14 @@ from pydantic_core import to_json
 
 from crawl_mcp.cli.exits import Exit
 from crawl_mcp.cli.output import say, say_json, warn
-from crawl_mcp.cli.session import own_services, tool_arguments
+from crawl_mcp.cli.setup import own_services, tool_arguments
 from crawl_mcp.crawl.records import extract_records
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError, ErrorCode
 from crawl_mcp.models import Record
 from crawl_mcp.settings import Settings
 from crawl_mcp.tools.extract import ExtractArguments, describe
+from crawl_mcp.workers.pool import WorkerPool
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"[\s\x00-\x1f\ufeff\"]*[=+\-@＝＋－＠]")
@@ -25,9 +26,9 @@ _NUMBER = re.compile(r"[+-]?\d[\d.,]*%?|-")
 _FORMULA_AFTER_SEPARATOR = re.compile(r"(?<=[;\t\r\n])(?=[ \"]*(?:[=@]|[+-][^\n]*[(|!]))")
 
 
-async def run(args: Namespace, settings: Settings) -> Exit:
+async def run(args: Namespace, settings: Settings, workers: WorkerPool) -> Exit:
     arguments = tool_arguments(ExtractArguments, args, fields=_fields(args.field))
-    async with own_services(settings) as services:
+    async with own_services(settings, workers, args.session) as services:
         # No client is waiting to give up, so each page gets the time of a whole call.
         deadline = Deadline(settings.deadline_s * arguments.pages)
         found = await extract_records(services.reader, arguments.request(), arguments.pages, deadline)

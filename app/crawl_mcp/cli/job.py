@@ -6,9 +6,9 @@ from pathlib import Path
 
 from crawl_mcp.answer.page_object import Json
 from crawl_mcp.cli.exits import Exit
-from crawl_mcp.cli.output import progress_bar, say, say_json, warn
+from crawl_mcp.cli.output import progress_bar, say, say_json, say_page, warn
 from crawl_mcp.cli.page_files import PageFiles
-from crawl_mcp.cli.session import job_services, tool_arguments
+from crawl_mcp.cli.setup import job_services, tool_arguments
 from crawl_mcp.crawl.sinks import no_progress
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.jobs.results import JobResults
@@ -18,16 +18,19 @@ from crawl_mcp.settings import Settings
 from crawl_mcp.tools.job_objects import job_object
 from crawl_mcp.tools.jobs import JobArguments, crawl_job
 from crawl_mcp.tools.tool import Call
+from crawl_mcp.workers.pool import WorkerPool
 
 _PROGRESS_EVERY_S = 0.5
 
 
-async def run(args: Namespace, settings: Settings) -> Exit:
+async def run(args: Namespace, settings: Settings, workers: WorkerPool) -> Exit:
     asked = tool_arguments(JobArguments, args)
-    async with job_services(settings) as services:
+    async with job_services(settings, workers) as services:
         if asked.job_id and (asked.refresh or asked.retry_failed or args.wait):
             job_id = (await _call(services, asked.model_copy(update={"limit": 0})))["job_id"]
-            await wait_for_job(services, job_id)
+            job = await wait_for_job(services, job_id)
+            if args.wait and asked.query:
+                await services.knowledge.complete(job)
             done = {"job_id": job_id, "refresh": False, "retry_failed": False}
             asked = asked.model_copy(
                 update=done | {"changes": asked.changes or (asked.refresh and not asked.query)}
@@ -73,7 +76,10 @@ async def save_pages(services: Services, job: JobState, folder: str, quiet: bool
 
 def report_job(job: JobState, as_json: bool) -> Exit:
     shown = job_object(job)
-    say_json(shown) if as_json else warn(_status_line(shown))
+    if as_json:
+        say_json(shown)
+    else:
+        warn(_status_line(shown))
     return Exit.of(shown["successful_pages"], shown["total_pages"]) if job.status == "done" else Exit.PARTIAL
 
 
@@ -101,7 +107,7 @@ def _print(shown: Json, asked: JobArguments) -> None:
         if "change" in result:
             say(f"{result['change']}\t{result['url']}\n{result.get('diff', '')}".rstrip())
         elif "markdown" in result:
-            say(f"<!-- {result['url']} -->\n\n{result['markdown'] or result['error']}\n\n")
+            say_page(result)
         else:
             say(
                 "\t".join(

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -18,6 +18,11 @@ def say(text: str) -> None:
 
 def say_json(value: object) -> None:
     _write(sys.stdout, to_json(value, indent=2).decode())
+
+
+def say_page(page: Mapping[str, object]) -> None:
+    """One of several, after a comment with its URL."""
+    say(f"<!-- {page['url']} -->\n\n{page['markdown'] or page['error'] or ''}\n\n")
 
 
 def warn(text: str) -> None:

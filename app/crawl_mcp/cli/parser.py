@@ -35,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     read.add_argument("--wait-for", metavar="CSS", help="render, and wait for this element")
     _add_reading_options(read)
 
-    site = command("site", "crawl a site into Markdown files, or save it under a name")
+    site = command("site", "ask a site a question, crawl it into Markdown files, or save it")
     site.add_argument("url", metavar="URL")
     site.add_argument("--out", metavar="DIR", help="folder for the files")
     site.add_argument("--pages", type=int, metavar="N", help="most pages (default: 10; 1000 with --save-as)")
@@ -48,7 +48,10 @@ def build_parser() -> argparse.ArgumentParser:
     site.add_argument(
         "--exclude", action="append", metavar="GLOB", help="never follow such paths; may be repeated"
     )
-    site.add_argument("--query", help="follow the links that promise an answer to this first")
+    site.add_argument(
+        "--query", help="print the passages that answer this; with --out or --save-as, seek it first"
+    )
+    site.add_argument("--max-age-s", type=int, metavar="N", help="with --query: accept kept text this old")
     _add_reading_options(site)
 
     job = command("job", "list saved sites, or show, ask, refresh or delete one")
@@ -63,12 +66,12 @@ def build_parser() -> argparse.ArgumentParser:
         ("--refresh", "crawl it again, and print what changed"),
         ("--changes", "print what the last refresh found"),
         ("--retry-failed", "read its failed pages again"),
-        ("--wait", "wait for it to end, and run it here if no server does"),
+        ("--wait", "wait for it to end, here if no server runs it; with --query, for its whole index too"),
         ("--cancel", "stop it and keep its pages"),
         ("--delete", "stop it and discard its pages"),
     ):
         job.add_argument(flag, action="store_true", help=summary)
-    _add_header_option(job)
+    _add_credential_options(job)
 
     extract = command("extract", "print a page's records as JSON Lines or CSV")
     extract.add_argument("url", metavar="URL")
@@ -89,6 +92,13 @@ def build_parser() -> argparse.ArgumentParser:
     search.add_argument("--safesearch", metavar="on|moderate|off")
     search.add_argument("--timelimit", metavar="d|w|m|y", help="past day, week, month or year")
 
+    call = command("call", "run any of the server's tools, and print its result as JSON")
+    call.add_argument("tool", metavar="TOOL")
+    call.add_argument(
+        "arguments", nargs="?", default="{}", metavar="JSON", help="its arguments; - reads them from stdin"
+    )
+    call.add_argument("--out", metavar="DIR", help="folder for the result's images, such as a screenshot")
+
     command("doctor", "check the browser, search, the embedding model, OCR, the LLM and Redis")
     return parser
 
@@ -108,10 +118,10 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_request_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--browser", dest="prefer_fast", action="store_false", help="render every page")
-    _add_header_option(parser)
+    _add_credential_options(parser)
 
 
-def _add_header_option(parser: argparse.ArgumentParser) -> None:
+def _add_credential_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-H",
         "--header",
@@ -120,3 +130,4 @@ def _add_header_option(parser: argparse.ArgumentParser) -> None:
         metavar="'NAME: VALUE'",
         help="request header; may be repeated",
     )
+    parser.add_argument("--session", metavar="ID", help="a login that browse_page has kept")

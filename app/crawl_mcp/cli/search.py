@@ -6,7 +6,7 @@ from contextlib import aclosing
 from crawl_mcp.cache.store import MemoryStore
 from crawl_mcp.cli.exits import Exit
 from crawl_mcp.cli.output import say, say_json, warn
-from crawl_mcp.cli.session import tool_arguments
+from crawl_mcp.cli.setup import tool_arguments
 from crawl_mcp.deadline import Deadline
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.search.hits import LINK_FIELD

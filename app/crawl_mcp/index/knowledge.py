@@ -31,6 +31,7 @@ _FEW_PAGES = 1000
 _FEW_PASSAGES = 200
 _VECTORS_WAIT_S = 5
 _TRIES = 3
+_NO_SERVER = "indexing by meaning needs a running server, or `crawl-mcp job` with --wait"
 _NO_ROOM = "jobs fill the server's limit. Free one with crawl_job and delete=true"
 
 
@@ -89,6 +90,13 @@ class Knowledge:
     def embed_soon(self, job: JobState) -> None:
         self._asked.add(job.id)
         self._indexer(job).embed()
+
+    async def complete(self, job: JobState) -> None:
+        """Returns once all of the job's pages are indexed, as far as they can be."""
+        self.embed_soon(job)
+        indexer = self._indexer(job)
+        if tasks := [task for task in (indexer.words, indexer.vectors) if task]:
+            await asyncio.wait(tasks)
 
     async def aclose(self) -> None:
         self._serving = False
@@ -168,7 +176,9 @@ class Knowledge:
         embedder = self._context.embedder
         if waiting and not embedder.problem and embedder.understands(detect_language(query)):
             has_room = all(self._indexers[job.id].has_room for job in jobs if job.id in self._indexers)
-            cause = "indexing by meaning goes on" if has_room else _NO_ROOM
+            cause = (
+                _NO_ROOM if not has_room else "indexing by meaning goes on" if self._serving else _NO_SERVER
+            )
             return f"{waiting:,} of {total:,} pages were searched by words only: {cause}."
         return ""
 
@@ -190,10 +200,10 @@ class Knowledge:
         self._asked &= ids
         self._jobs.count_indexes(sweep(self._folder, ids))
         for job in jobs if self._serving else ():
-            # Embedding would slow down a crawl that nobody is asking yet.
+            # A crawl that nobody is asking yet gets no vectors, and words only while it leaves workers free.
             if job.id in self._asked or (job.name and job.status != "running"):
                 self._indexer(job).embed()
-            elif job.name:
+            elif job.name and not self._context.workers.queued_bytes:
                 self._indexer(job)
 
     def _forget(self, job_id: str) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from bench.speed.figures import Figures, failure_line, number, publish, table
@@ -13,6 +14,8 @@ from bench.speed.wide.running import Lane, Outcome, Run, set_stage
 _LANES = {
     str(lane): lane for lane in (Lane(door, ms) for ms in (0, 100) for door in ("http", "stdio", "cli"))
 }
+# A large crawl with latency mostly waits, and waits alike however it was asked for.
+_USUAL_ONLY = ("stdio+100", "cli+100")
 # Ten times the input may cost ten times as much. The rest is room for the noise of a single run.
 _MOST_GROWTH = 12
 _HEAD = (
@@ -29,22 +32,40 @@ _HEAD = (
 )
 _NOTES = (
     "+100 is 100 ms of latency at the site and the search engines. Search engines and the LLM are wire mocks. "
-    "PSS is the sampled peak of the whole process tree. The command line has no option for the cases that it "
-    "lacks here, and its times include its start."
+    "PSS is the sampled peak of the whole process tree. The command line's times include its start, and it "
+    "lacks the cases that need a process which stays between calls."
 )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.speed.wide", description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--over", nargs="+", choices=_LANES, default=["http", "stdio", "cli", "http+100"])
-    parser.add_argument("--rounds", type=int, default=3, help="most timed calls at the usual size")
+    parser.add_argument(
+        "--over", nargs="+", choices=_LANES, help="default: all, and of those with latency only http at 10x"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="most timed calls of a case at one size")
     parser.add_argument("--usual", action="store_true", help="leave out the large size")
     parser.add_argument("--out", type=Path, default=WORK / "wide", help="where the .md and .json go")
     arguments = parser.parse_args()
-    outcomes = sorted(asyncio.run(_run(arguments)), key=lambda outcome: list(CASES).index(outcome.key))
+    outcomes: list[Outcome] = []
+    # After Ctrl-C, the lanes that had ended are still reported.
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_run(arguments, outcomes))
     if not outcomes:
-        parser.error("the command line has none of these cases")
+        parser.error("no case was run")
+    sys.exit(_report(sorted(outcomes, key=lambda outcome: list(CASES).index(outcome.key)), arguments.out))
+
+
+async def _run(arguments: argparse.Namespace, outcomes: list[Outcome]) -> None:
+    cases = {key: case for key, case in CASES.items() if key in arguments.cases}
+    async with set_stage() as stage:
+        for name in arguments.over or _LANES:
+            usual_only = arguments.usual or (not arguments.over and name in _USUAL_ONLY)
+            outcomes += await Run(stage, _LANES[name], arguments.rounds, usual_only).measure(cases)
+
+
+def _report(outcomes: list[Outcome], out: Path) -> bool:
+    """Returns whether any case failed."""
     failures = [
         failure_line(f"{outcome.key}, {outcome.lane}, size {size:,}", figures)
         for outcome in outcomes
@@ -56,16 +77,8 @@ def main() -> None:
         for outcome in outcomes
         for size, figures in outcome.by_size.items()
     ]
-    publish(arguments.out, [table(_HEAD, map(_line, outcomes)), _NOTES, "\n".join(failures)], {"cases": data})
-    sys.exit(bool(failures))
-
-
-async def _run(arguments: argparse.Namespace) -> list[Outcome]:
-    cases, outcomes = {key: case for key, case in CASES.items() if key in arguments.cases}, []
-    async with set_stage() as stage:
-        for name in arguments.over:
-            outcomes += await Run(stage, _LANES[name], arguments.rounds, arguments.usual).measure(cases)
-    return outcomes
+    publish(out, [table(_HEAD, map(_line, outcomes)), _NOTES, "\n".join(failures)], {"cases": data})
+    return bool(failures)
 
 
 def _line(outcome: Outcome) -> list[str]:

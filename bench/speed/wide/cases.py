@@ -16,9 +16,12 @@ class Case:
     group: str
     work: Work
     usual: int | None = None  # None: there is nothing to scale
-    command: Work | None = None
+    command: Work | None = None  # without one, the command line runs `work` through `crawl-mcp call`
     scales: bool = True
     p95_limit_ms: int | None = None  # beyond the site's own latency
+    needs_server: bool = False  # it is about what a process keeps between calls
+    warm_up: Work | None = None  # in place of a smaller run of `work`
+    repeats: bool = True
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -38,6 +41,17 @@ def _small(title: str, group: str, name: str, **options: Any) -> Case:
     return Case(title, group, partial(reading.small_page, name=name, **options), command=command)
 
 
+def _question(title: str, again: bool) -> Case:
+    work, command = (partial(each.ask_site, again=again) for each in (keeping, commands))
+    return Case(title, "ask", work, command=command, warm_up=reading.passages, repeats=False)
+
+
+def _under_load(title: str, group: str, work: Work) -> Case:
+    return Case(
+        title, group, work, p95_limit_ms=50, needs_server=True, warm_up=reading.small_page, repeats=False
+    )
+
+
 def _search(kind: str) -> Case:
     return Case(f"search_{kind} (hits)", "search", partial(searching.search, kind), 10)
 
@@ -50,9 +64,9 @@ CASES = {
     "full": _option("`content=full`", content="full"),
     "article": _option("`content=article`", content="article"),
     "selector": _option("`selector`, `links=false`", selector="article", links=False),
-    "stored": Case("Long page, from the cache", "long", reading.stored, reading.LONG),
+    "stored": Case("Long page, from the cache", "long", reading.stored, reading.LONG, needs_server=True),
     "query": Case("Long page, `query`", "long", reading.passages, reading.LONG),
-    "paging": Case("Long page, paged to its end", "long", reading.paging, reading.LONG),
+    "paging": Case("Long page, paged to its end", "long", reading.paging, reading.LONG, needs_server=True),
     "table": _document("Table (rows)", "table", 1000),
     "pdf": _document("PDF (pages)", "pdf", 50),
     "batch": Case("Batch (URLs)", "batch", partial(reading.batch, "page"), 100, commands.batch),
@@ -61,24 +75,23 @@ CASES = {
     "site": Case("Site (pages)", "site", partial(reading.site, "page"), 100, commands.site),
     "site-query": Case("Site, `query` (pages)", "site", reading.site_query, 10),
     "job": Case("Site as a background job (pages)", "job", reading.job, 100),
-    "ask": Case("A question to a site", "ask", keeping.ask_site),
-    "ask-again": Case("A second question to it", "ask", partial(keeping.ask_site, again=True)),
-    "save": Case(
-        "Saving a site (pages)", "saved", keeping.save_site, 100, partial(commands.saved_site, "save")
-    ),
+    "ask": _question("A question to a site", again=False),
+    "ask-again": _question("A second question to it", again=True),
+    "save": Case("Saving a site (pages)", "saved", keeping.save_site, 100, commands.save_site),
     "ask-saved": Case(
         "A question to a saved site (pages)",
         "saved",
         keeping.ask_saved_site,
         100,
-        partial(commands.saved_site, "ask"),
+        commands.ask_saved_site,
+        warm_up=reading.passages,
     ),
     "refresh": Case(
-        "Refreshing it (pages)", "saved", keeping.refresh, 100, partial(commands.saved_site, "refresh")
+        "Refreshing it (pages)", "saved", keeping.refresh, 100, commands.refresh, warm_up=reading.small_page
     ),
     "records": Case("extract_data (rows of a table)", "records", keeping.records, 300, commands.records),
     "scan": Case("A scanned PDF (pages)", "scan", keeping.scan, 1, commands.scan),
-    "session": Case("Small page, `session`", "browser", keeping.with_session),
+    "session": Case("Small page, `session`", "browser", keeping.with_session, command=commands.with_session),
     "render": _small("Rendered page", "browser", "app-0"),
     "wait-for": _small("Rendered page, `wait_for`", "browser", "app-0", wait_for="main h1"),
     "enhanced": _small("Lazy page, `enhanced`", "browser", "lazy", enhanced=True),
@@ -95,8 +108,6 @@ CASES = {
     "llm-schema": Case(
         "LLM with a schema (paragraphs)", "llm", partial(searching.llm, with_schema=True), 100
     ),
-    "busy": Case("Small page while large calls run", "busy", reading.small_among_large, p95_limit_ms=50),
-    "indexing": Case(
-        "Small page during indexing and OCR", "indexing", keeping.small_while_indexing, p95_limit_ms=50
-    ),
+    "busy": _under_load("Small page while large calls run", "busy", reading.small_among_large),
+    "indexing": _under_load("Small page during indexing and OCR", "indexing", keeping.small_while_indexing),
 }

@@ -12,6 +12,9 @@ from bench.speed.text import mark, new_nonce, require, require_marks
 from bench.speed.wide.reading import small_page
 from bench.speed.wide.trial import Trial
 
+# The pages of the generated site that a first and a second question ask about.
+FIRST_ASKED, SECOND_ASKED = 3, 7
+
 
 def question(trial: Trial, page: int) -> tuple[str, str]:
     """A question that one page of the generated site answers, and what the answer must hold."""
@@ -24,10 +27,10 @@ def _require_answer(found: dict[str, Any], sought: str) -> None:
 
 
 async def ask_site(trial: Trial, again: bool = False) -> None:
-    query, sought = question(trial, 7)
-    if again:
-        await trial.call("crawl_site", url=trial.url("page-0"), query=question(trial, 3)[0])
+    trial = await trial.once("asked", ask_site) if again else trial
+    query, sought = question(trial, SECOND_ASKED if again else FIRST_ASKED)
     _require_answer(await trial.timed("crawl_site", url=trial.url("page-0"), query=query), sought)
+    trial.leave("asked")
 
 
 async def _wait(trial: Trial, job: dict[str, Any]) -> dict[str, Any]:
@@ -39,33 +42,30 @@ async def _wait(trial: Trial, job: dict[str, Any]) -> dict[str, Any]:
     return job
 
 
-async def _save(trial: Trial) -> None:
-    await _wait(
-        trial, await trial.call("crawl_site", url=trial.url("page-0"), pages=trial.size, save_as=trial.nonce)
-    )
-
-
 async def save_site(trial: Trial) -> None:
+    """Deletes the sites that earlier trials saved, as indexing them would slow this one."""
+    for name in [nonce for (kind, _), (_, nonce) in trial.left.items() if kind == "saved"]:
+        await trial.call("crawl_job", job_id=name, delete=True)
+    trial.left.clear()
     with trial.figures.clock():
-        await _save(trial)
-    await trial.call("crawl_job", job_id=trial.nonce, delete=True)
+        job = await trial.call("crawl_site", url=trial.url("page-0"), pages=trial.size, save_as=trial.nonce)
+        await _wait(trial, job)
+    trial.leave("saved")
 
 
 async def ask_saved_site(trial: Trial) -> None:
-    """Times the second question, as the first may have to wait for the index."""
-    await _save(trial)
+    """The first question may have to wait for the index, and is not timed. Vectors are still being added."""
+    trial = await trial.once("saved", save_site)
     await trial.call("crawl_job", job_id=trial.nonce, query=question(trial, 1)[0])
-    query, sought = question(trial, trial.size - 1)
+    query, sought = question(trial, trial.size - 1 - len(trial.figures.times_ms))
     _require_answer(await trial.timed("crawl_job", job_id=trial.nonce, query=query), sought)
-    await trial.call("crawl_job", job_id=trial.nonce, delete=True)
 
 
 async def refresh(trial: Trial) -> None:
-    await _save(trial)
+    trial = await trial.once("saved", save_site)
     with trial.figures.clock():
         job = await _wait(trial, await trial.call("crawl_job", job_id=trial.nonce, refresh=True, limit=0))
     require(not any(job["changes"].values()), f"An unchanged site gave {job['changes']}")
-    await trial.call("crawl_job", job_id=trial.nonce, delete=True)
 
 
 async def records(trial: Trial) -> None:
@@ -74,9 +74,12 @@ async def records(trial: Trial) -> None:
     require_marks(str(found["records"]), trial.nonce, range(trial.size))
 
 
+async def sign_in(trial: Trial) -> str:
+    return str((await trial.call("browse_page", url=trial.url("page-1"), keep_session=True))["session"])
+
+
 async def with_session(trial: Trial) -> None:
-    session = (await trial.call("browse_page", url=trial.url("page-1"), keep_session=True))["session"]
-    await small_page(trial, session=session)
+    await small_page(trial, session=await sign_in(trial))
 
 
 async def scan(trial: Trial) -> None:
@@ -92,13 +95,12 @@ def require_scanned(text: str, pages: int) -> None:
 async def small_while_indexing(trial: Trial) -> None:
     """Small pages are read until a scan has been read, while a saved site of 1,000 pages is indexed."""
     assert trial.server
-    large = replace(trial, figures=Figures(), origin=await trial.stage.site.open(trial.latency_ms))
+    large = replace(trial, figures=Figures(), origin=await trial.stage.site.open())
     await trial.stage.site.build("scan-4")
-    await _save(replace(large, size=1000))
+    await save_site(replace(large, size=1000))
     connection = trial.server.another_client() if trial.server.url else nullcontext(trial.server)
     async with connection as server, asyncio.TaskGroup() as group:
         reading = group.create_task(scan(replace(large, size=4)))
         while not reading.done():
             await asyncio.sleep(0.02)
             await small_page(replace(trial, server=server, nonce=new_nonce()))
-    await trial.call("crawl_job", job_id=trial.nonce, delete=True)

@@ -1,24 +1,19 @@
 """Cases that read documents and sites."""
 
 import asyncio
-import base64
 import io
-import json
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from mcp.types import ImageContent
 from PIL import Image
 
 from bench.speed.contenders import markdown_of
 from bench.speed.figures import Figures
 from bench.speed.pages import PARAGRAPHS, PDF_PARAGRAPHS, numbers_of
-from bench.speed.servers import text_of
 from bench.speed.text import NEEDLE, QUESTION, mark, marks_in, new_nonce, require, require_marks
 from bench.speed.wide.trial import Trial
 
-CONCURRENT = 8  # the server's limit for one host
 LONG = 1150  # paragraphs; ten times as many make 5 MB
 
 
@@ -77,14 +72,11 @@ async def browse(trial: Trial) -> None:
 
 
 async def _with_image(trial: Trial, tool: str, **arguments: object) -> Any:
-    assert trial.server
-    with trial.figures.clock():
-        result = await trial.server.result(tool, **arguments)
-    images = [block for block in result.content if isinstance(block, ImageContent)]
-    require(images, f"No image came with {text_of(result)[:200]}")
-    darkest, lightest = Image.open(io.BytesIO(base64.b64decode(images[0].data))).convert("L").getextrema()
+    page, images = await trial.timed_with_images(tool, **arguments)
+    require(images, f"No image came with {str(page)[:200]}")
+    darkest, lightest = Image.open(io.BytesIO(images[0])).convert("L").getextrema()
     require(darkest != lightest, "The image is blank")
-    return json.loads(text_of(result))
+    return page
 
 
 def _check_pages(trial: Trial, pages: list[dict[str, Any]]) -> None:
@@ -97,13 +89,11 @@ def _check_pages(trial: Trial, pages: list[dict[str, Any]]) -> None:
 
 
 async def batch(kind: str, trial: Trial) -> None:
-    _check_pages(
-        trial, await trial.timed("crawl_batch", urls=trial.urls(kind), concurrent=CONCURRENT, max_chars=0)
-    )
+    _check_pages(trial, await trial.timed("crawl_batch", urls=trial.urls(kind), max_chars=0))
 
 
 def _crawl(trial: Trial, kind: str) -> dict[str, object]:
-    return {"url": trial.url(f"{kind}-0"), "pages": trial.size, "depth": 5, "concurrent": CONCURRENT}
+    return {"url": trial.url(f"{kind}-0"), "pages": trial.size, "depth": 5}
 
 
 async def site(kind: str, trial: Trial) -> None:

@@ -12,9 +12,9 @@ from itertools import groupby
 from pathlib import Path
 
 from bench.speed.figures import Figures
-from bench.speed.servers import OUR_COMMAND, Server, our_settings, over_http, over_stdio
+from bench.speed.servers import OUR_COMMAND, our_settings, over_http, over_stdio
 from bench.speed.site import run_site
-from bench.speed.wide import reading
+from bench.speed.text import new_nonce
 from bench.speed.wide.cases import SEARXNG, Case
 from bench.speed.wide.trial import Stage, Trial, Work
 from tests.support.engines import mock_engines
@@ -22,7 +22,7 @@ from tests.support.llm import serve_llm
 from tests.support.searxng import mock_searxng
 
 CALL_LIMIT_S = 90
-ENOUGH_MS = 1500  # a slow case is not repeated past this
+ENOUGH_MS = 1000  # a slow case is not repeated past this
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ async def set_stage() -> AsyncIterator[Stage]:
 class Run:
     stage: Stage
     lane: Lane
-    rounds: int  # at the usual size; the large one runs once
+    rounds: int
     usual_only: bool
 
     async def measure(self, cases: dict[str, Case]) -> list[Outcome]:
@@ -64,7 +64,7 @@ class Run:
                 key, case, self.lane, {size: Figures() for size in case.sizes[: 1 if self.usual_only else 2]}
             )
             for key, case in cases.items()
-            if case.command or self.lane.door != "cli"
+            if not case.needs_server or self.lane.door != "cli"
         ]
         for group, members in groupby(outcomes, lambda outcome: outcome.case.group):
             started = time.monotonic()
@@ -73,48 +73,42 @@ class Run:
         return outcomes
 
     async def _group(self, group: str, outcomes: list[Outcome]) -> None:
+        env = dict(self.stage.env) | our_settings()
+        if group == SEARXNG:
+            env |= our_settings(searxng_url=self.stage.searxng.url, search_backends="searxng")
         async with AsyncExitStack() as stack:
             start, server = Figures(), None
             if self.lane.door != "cli":
                 with start.attempt():
-                    server = await stack.enter_async_context(self._connect(group))
-            for outcome in outcomes:
-                for size, figures in outcome.by_size.items():
-                    figures.failures += start.failures
-                    if not start.failures:
-                        await self._size(outcome.case, server, size, figures)
+                    connect = over_http if self.lane.door == "http" else over_stdio
+                    server = await stack.enter_async_context(connect("wide", [OUR_COMMAND], env))
+            blank = Trial(replace(self.stage, env=env), server, start, 0, self.lane.latency_ms, "", {})
+            # One size after the other, so that a case finds the site that the one before it left.
+            for place in (0, 1):
+                for outcome in outcomes:
+                    for size, figures in list(outcome.by_size.items())[place : place + 1]:
+                        figures.failures += start.failures
+                        if not start.failures:
+                            await self._size(outcome.case, replace(blank, figures=figures, size=size))
 
-    @asynccontextmanager
-    async def _connect(self, group: str) -> AsyncIterator[Server]:
-        env = dict(self.stage.env)
-        if group == SEARXNG:
-            env |= our_settings(searxng_url=self.stage.searxng.url, search_backends="searxng")
-        async with (over_http if self.lane.door == "http" else over_stdio)(
-            "wide", [OUR_COMMAND], env
-        ) as server:
-            yield server
-
-    async def _size(self, case: Case, server: Server | None, size: int, figures: Figures) -> None:
-        work = case.work if server else case.command
-        assert work
-        usual, once = size == case.sizes[0], case.p95_limit_ms or not server
-        if usual and server:  # Untimed, to load what is loaded on first use.
-            warm_up = reading.small_page if case.p95_limit_ms else work
-            await replace(self, lane=Lane(self.lane.door, 0))._trial(
-                warm_up, server, max(size // 10, 2), Figures()
-            )
-        for _ in range(self.rounds if usual and not once else 1):
-            await self._trial(work, server, size, figures)
-            if sum(figures.times_ms) > ENOUGH_MS:
+    async def _size(self, case: Case, trial: Trial) -> None:
+        work = case.work if trial.server else case.command or case.work
+        if trial.server and trial.size == case.sizes[0]:  # Untimed, to load what is loaded on first use.
+            size = max(trial.size // 10, min(trial.size, 2))
+            await _attempt(case.warm_up or work, replace(trial, figures=Figures(), size=size, latency_ms=0))
+        for _ in range(self.rounds if trial.server and case.repeats else 1):
+            await _attempt(work, trial)
+            if trial.figures.failures or sum(trial.figures.times_ms) > ENOUGH_MS:
                 break
 
-    async def _trial(self, work: Work, server: Server | None, size: int, figures: Figures) -> None:
-        origin = await self.stage.site.open(self.lane.latency_ms)
-        trial = Trial(self.stage, server, figures, size, self.lane.latency_ms, origin)
-        if server:
-            server.tree.peak_mb = 0
-        with figures.attempt(), server.tree.watched() if server else nullcontext():
-            async with asyncio.timeout(CALL_LIMIT_S):
-                await work(trial)
-        if server:
-            figures.add_peak(server.tree.peak_mb)
+
+async def _attempt(work: Work, trial: Trial) -> None:
+    """On a new origin, and with URLs that no cache has seen."""
+    trial = replace(trial, origin=await trial.stage.site.open(trial.latency_ms), nonce=new_nonce())
+    if server := trial.server:
+        server.tree.peak_mb = 0
+    with trial.figures.attempt(), server.tree.watched() if server else nullcontext():
+        async with asyncio.timeout(CALL_LIMIT_S):
+            await work(trial)
+    if server:
+        trial.figures.add_peak(server.tree.peak_mb)

@@ -13,7 +13,7 @@ from typing import Literal
 
 from yarl import URL
 
-from crawl_mcp.urls import is_public_suffix
+from crawl_mcp.urls import is_public_suffix, is_secure
 
 # Chromium's limits.
 MAX_COOKIES = 3000
@@ -50,7 +50,7 @@ class Cookie:
         host, path = _host(url), url.raw_path
         in_domain = f".{host}".endswith(self.domain) if self.domain.startswith(".") else host == self.domain
         in_path = path == self.path or path.startswith(self.path.removesuffix("/") + "/")
-        return in_domain and in_path and (_is_secure(url) or not self.secure)
+        return in_domain and in_path and (is_secure(url) or not self.secure)
 
 
 class CookieJar:
@@ -113,7 +113,7 @@ def _parse(line: str, url: URL) -> Cookie | None:
 
 
 def _may_be_set(cookie: Cookie, url: URL) -> bool:
-    if not cookie.domain or (cookie.secure and not _is_secure(url)):
+    if not cookie.domain or (cookie.secure and not is_secure(url)):
         return False
     if cookie.name.startswith("__Host-"):
         return cookie.secure and cookie.path == "/" and not cookie.domain.startswith(".")
@@ -148,10 +148,3 @@ def _is_address(host: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _is_secure(url: URL) -> bool:
-    """Browsers trust loopback as they do https."""
-    host = url.raw_host or ""
-    is_loopback = ip_address(host).is_loopback if _is_address(host) else f".{host}".endswith(".localhost")
-    return url.scheme == "https" or is_loopback

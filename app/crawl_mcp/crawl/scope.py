@@ -1,7 +1,7 @@
 """Which URLs belong to a site crawl."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import lru_cache
@@ -53,21 +53,30 @@ def page_url(address: str) -> URL | None:
 
 
 def matches_globs(url: URL, include: Sequence[str], exclude: Sequence[str]) -> bool:
-    return not (include or exclude) or paths_match((url.path, url.path_qs), include, exclude)
+    return not (include or exclude) or path_filter(include, exclude)(url.path, url.path_qs)
 
 
-def paths_match(paths: Sequence[str], include: Sequence[str], exclude: Sequence[str]) -> bool:
-    """`paths` are one URL's, without and with its query."""
-    if any(_pattern(glob).match(path) for glob in exclude for path in paths):
-        return False
-    return not include or any(_pattern(glob).match(path) for glob in include for path in paths)
+def path_filter(include: Sequence[str], exclude: Sequence[str]) -> Callable[[str, str], bool]:
+    """Tells whether a URL is wanted, given its path without and with its query."""
+    included, excluded = _matcher(tuple(include) or ("*",)), _matcher(tuple(exclude))
+
+    def is_wanted(path: str, whole: str) -> bool:
+        if path == whole:
+            return bool(included(path) and not excluded(path))
+        return bool((included(path) or included(whole)) and not (excluded(path) or excluded(whole)))
+
+    return is_wanted
 
 
-@lru_cache(maxsize=1000)
-def _pattern(glob: str) -> re.Pattern[str]:
+@lru_cache(maxsize=100)
+def _matcher(globs: tuple[str, ...]) -> Callable[[str], object]:
+    return re.compile("|".join(map(_pattern, globs)) or "(?!)").match
+
+
+def _pattern(glob: str) -> str:
     """`*` crosses slashes, a folder stands for all that is under it, and no leading slash means anywhere."""
     glob = unquote(_ORIGIN.sub("", glob.strip()))
     if not glob.startswith(("/", "*")):
         glob = f"*/{glob}"
     folder = glob.rstrip("/")
-    return re.compile("|".join(map(translate, (glob, folder, f"{folder}/*"))))
+    return "|".join(map(translate, (glob, folder, f"{folder}/*")))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from crawl_mcp.crawl.scope import paths_match
+from crawl_mcp.crawl.scope import path_filter
 from crawl_mcp.index.page_text import PageTerms
 
 # A passage's row id is its page's id, then its position, then a bit that says whether it is mostly links.
@@ -151,24 +151,18 @@ def languages(database: Connection) -> list[str]:
 
 
 def pages_matching(database: Connection, include: Sequence[str], exclude: Sequence[str]) -> set[int]:
+    is_wanted = path_filter(include, exclude)
     rows = database.execute("SELECT id, path, path_qs FROM pages")
-    return {
-        page
-        for page, path, whole in rows
-        if paths_match((path,) if path == whole else (path, whole), include, exclude)
-    }
+    return {page for page, path, whole in rows if is_wanted(path, whole)}
 
 
 def word_hits(database: Connection, terms: Sequence[str], pages: set[int] | None, most: int) -> list[WordHit]:
     """The best passages by BM25, among `pages` if they are given."""
-    counts = database.execute(
-        "SELECT term, doc FROM json_each(?) JOIN vocabulary ON term = value ORDER BY doc",
-        (json.dumps(terms),),
-    )
+    phrases = ['"' + term.replace('"', '""') + '"' for term in terms]
     chosen, room = list[str](), _MOST_SCORED
-    for term, passages in counts.fetchall():
-        if (room := room - passages) >= 0 or not chosen:
-            chosen.append('"' + term.replace('"', '""') + '"')
+    for passages, _, phrase in sorted((*_commonness(database, phrase), phrase) for phrase in phrases):
+        if passages and ((room := room - passages) >= 0 or not chosen):
+            chosen.append(phrase)
     if not chosen:
         return []
     rows = database.execute(
@@ -185,6 +179,15 @@ def word_hits(database: Connection, terms: Sequence[str], pages: set[int] | None
         },
     )
     return [WordHit(row >> _PAGE_SHIFT, (row >> 1) % _MOST_PASSAGES, score) for row, score in rows]
+
+
+def _commonness(database: Connection, phrase: str) -> tuple[int, int]:
+    """How many passages have it, counted only up to the limit. Past that, the commoner word gets there sooner."""
+    count, last = database.execute(
+        "SELECT count(*), max(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)",
+        (phrase, _MOST_SCORED + 1),
+    ).fetchone()
+    return count, -(last or 0)
 
 
 def all_signs(database: Connection, pages: set[int] | None) -> Signs:

@@ -1,5 +1,6 @@
 import random
 import re
+import textwrap
 
 import pytest
 from hypothesis import given, settings
@@ -169,3 +170,71 @@ def test_the_labels_of_a_map_are_kept_and_make_no_table():
     )
     markdown = read(pdf(page)).markdown
     assert len(re.findall(r"w\d+x", markdown)) == 3000 and markdown.count("\n|") < 50
+
+
+STORY = textwrap.wrap(" ".join(PROSE * 3), 34)
+
+
+def test_a_table_between_columns_of_text_that_are_written_straight_across():
+    middle = [*FARES, ["Mill Steps", "08:10", "3.00"]]
+    page = "".join(
+        text(40, y, words, 9)
+        + rows(y, middle[at - 3 : at - 2] if at > 2 else [], (220, 290, 340), size=9)
+        + text(400, y, words, 9)
+        for at, words in enumerate(STORY)
+        for y in [700 - 11 * at]
+    )
+    assert tables(page) == [middle]
+    assert " ".join(read(pdf(page)).markdown.split()).count(" ".join(PROSE * 3)) == 2
+
+
+def test_the_page_header_and_footer_are_no_rows():
+    page = (
+        text(72, 732, "Ferry accounts")
+        + text(300, 732, "17")
+        + rows(700, FARES)
+        + rows(640, [["- 17 -", "May", "Draft"]])
+    )
+    assert tables(page) == [FARES]
+
+
+def test_a_long_label_and_a_wide_gap_do_not_end_a_table_before_its_closing_rule():
+    label = "Landings that are served only when the river is above its summer mark"
+    page = "".join(rule(70, y, 400, y) for y in (712, 696, 580)) + rows(700, FARES) + text(72, 620, label, 10)
+    assert tables(page + rows(600, FARES[1:])) == [[*FARES, [label, "", ""], *FARES[1:]]]
+
+
+def test_tables_with_titles_but_no_numbers_stay_apart():
+    def table(y):
+        return (
+            text(72, y + 17, "Summer")
+            + "".join(rule(70, y + dy, 400, y + dy) for dy in (12, -4, -32))
+            + rows(y, FARES)
+        )
+
+    assert tables(table(700) + table(636)) == [FARES, FARES]
+
+
+def test_rows_of_text_in_a_frame_with_one_rule_stay_apart():
+    cells = [["Landing", "Notice"], ["Reed Bank", "Closed in floods"], ["Old Quay", "Steps are wet"]]
+    frame = "70 666 300 46 re S\n" + rule(70, 696, 370, 696) + rule(215, 666, 215, 712)
+    assert tables(frame + rows(700, cells)) == [cells]
+
+
+def test_upright_rules_that_are_drawn_with_a_wide_pen():
+    cells = [["Landing", "Notice"], ["Reed Bank", "Closed"], ["Old Quay", "Wet"]]
+    frame = "".join(rule(70, y, 300, y) for y in (712, 696, 682, 668)) + "44 w "
+    frame += "".join(rule(x, 690, x + 0.5, 690) for x in (70, 129, 300))
+    assert tables(f"q {frame} Q\n" + rows(700, cells, (72, 131))) == [cells]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [["S(t)", "=", "B(t) M(t)", "(4)"], ["M(t)", "=", "var y", "(5)"], ["B(t)", "=", "2 M(t)", "(6)"]],
+        [["anchors, 4", "keels, 12, 30"], ["buoys, 17", "locks, 9"], ["cleats, 2", "masts, 21"]],
+    ],
+    ids=["equations", "index"],
+)
+def test_what_is_only_aligned_is_no_table(cells):
+    assert tables(rows(700, cells)) == []

@@ -1,8 +1,9 @@
 """What is drawn on a page besides text: the rules of tables, the marks of charts, and pictures."""
 
 import ctypes
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import pypdfium2.raw as pdfium
 from pypdfium2 import PdfMatrix
 
-from crawl_mcp.extract.formats.pdf.lines import Box, Direction
+from crawl_mcp.extract.formats.pdf.lines import UPRIGHT, Box, Direction
 from crawl_mcp.extract.formats.pdf.pictures import Picture
 
 _MAX_RULE_WIDTH = 3.2
@@ -33,7 +34,13 @@ class Drawing:
     chart_marks: list[Box] = field(default_factory=list)  # curves, slanted lines and bars
     pictures: list[Picture] = field(default_factory=list)
 
+    @property
+    def dividers(self) -> list[Box]:
+        return self.rules + self.shading_edges
+
     def along(self, direction: Direction) -> "Drawing":
+        if direction == UPRIGHT:
+            return self
         parts = (self.rules, self.shading_edges, self.chart_marks)
         rules, edges, marks = ([direction.from_page(box) for box in boxes] for boxes in parts)
         return Drawing(rules, edges, marks)
@@ -80,14 +87,18 @@ class _PathReader:
             xs, ys = zip(*points, strict=True)
             box = (min(xs), min(ys), max(xs), max(ys))
             sides = [(min(a, c), min(b, d), max(a, c), max(b, d)) for (a, b), (c, d) in pairwise(points)]
-            if _thickness(box) <= _MAX_RULE_WIDTH:
+            if len(points) == 2 and stroked.value and (bar := _wide_stroke(path, matrix, box)):
+                is_rule = _thickness(bar) <= _MAX_RULE_WIDTH
+                if (colour := _colour(pdfium.FPDFPageObj_GetStrokeColor, path)) != _WHITE:
+                    (self.drawing.rules if is_rule else self.fills[colour]).append(bar)
+            elif _thickness(box) <= _MAX_RULE_WIDTH:
                 self.drawing.rules.append(box)
             elif not _is_boxy(sides):
                 self.drawing.chart_marks.append(box)
             else:
                 if stroked.value:
                     self.drawing.rules += [side for side in sides if _thickness(side) <= 1]
-                if filled.value and (colour := _fill_colour(path)) != _WHITE:
+                if filled.value and (colour := _colour(pdfium.FPDFPageObj_GetFillColor, path)) != _WHITE:
                     self.fills[colour].append(box)
 
 
@@ -97,9 +108,24 @@ def _matrix(item: Any) -> Any:
     return PdfMatrix.from_raw(matrix)
 
 
-def _fill_colour(path: Any) -> _Colour:
+def _wide_stroke(path: Any, matrix: Any, box: Box) -> Box | None:
+    """Some typesetters draw an upright rule, or a shaded band, as a level line with a very wide pen."""
+    width = ctypes.c_float()
+    pdfium.FPDFPageObj_GetStrokeWidth(path, width)
+    reach = width.value * math.hypot(matrix.a, matrix.b) / 2
+    left, bottom, right, top = box
+    if reach <= _MAX_RULE_WIDTH or _thickness(box) > 0.01:
+        return None
+    return (
+        (left, bottom - reach, right, top + reach)
+        if right - left > top - bottom
+        else (left - reach, bottom, right + reach, top)
+    )
+
+
+def _colour(getter: Callable[..., int], path: Any) -> _Colour:
     red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
-    pdfium.FPDFPageObj_GetFillColor(path, red, green, blue, alpha)
+    getter(path, red, green, blue, alpha)
     return (red.value, green.value, blue.value) if alpha.value else _WHITE
 
 

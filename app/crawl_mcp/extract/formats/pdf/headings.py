@@ -162,7 +162,7 @@ def _between_rules(lines: list[Line], rules: list[Box]) -> list[list[Line]]:
     heights = sorted({round(top) for left, _, right, top in rules if right - left > _MIN_FRAME_WIDTH})
     frames = [(low, high) for low, high in pairwise(heights) if high - low < _MAX_FRAME_HEIGHT]
     groups = ([line for line in lines if low < line.y < high] for low, high in frames)
-    return [group for group in groups if group]
+    return [group for group in groups if group and len(group[0].cells) < 3]
 
 
 def _opens_with(line: Line, name: str) -> bool:

@@ -10,13 +10,15 @@ from crawl_mcp.extract.formats.pdf.tables.finder import Table, with_tables
 def pages_as_markdown(pages: list[PageContent], bookmarks: dict[int, list[Bookmark]]) -> list[str]:
     texts = [page.lines for page in pages]
     body = body_size(texts)
-    texts = [in_reading_order(lines) for lines in without_running_lines(texts, body)]
+    kept = zip(without_running_lines(texts, body), pages, strict=True)
+    areas = [in_reading_order(lines, page.drawing) for lines, page in kept]
+    texts = [[line for area in parts for line in area] for parts in areas]
     headings = Headings(texts, [page.drawing.rules for page in pages], bookmarks, body)
     writer = Writer(texts)
     written = []
     open_table = None  # the one that ended the page before
-    for page, lines in zip(pages, texts, strict=True):
-        items = with_tables(lines, page.drawing, headings.is_marked)
+    for page, parts in zip(pages, areas, strict=True):
+        items = [item for area in parts for item in with_tables(area, page.drawing, headings.is_marked)]
         if open_table and items and isinstance(items[0], Table):
             items[0] = items[0].continuing(open_table)
         open_table = items[-1] if items and isinstance(items[-1], Table) else None

@@ -38,21 +38,25 @@ class LineReader:
             head = box(first)
             tail = box(after - 1) if after - first > 1 else head
             is_level = run and abs(head[1] - tail[1]) < _LEVEL_WITHIN > abs(head[1] - run[-1][3][1])
-            if run and not is_level and self._changes_baseline(run[-1][0], first):
+            if run and not is_level and self._changes_baseline(run[-1][0], first, head[0] - run[-1][3][2]):
                 yield run
                 run = []
             run.append((first, after, head, tail))
         if run:
             yield run
 
-    def _changes_baseline(self, before: int, index: int) -> bool:
+    def _changes_baseline(self, before: int, index: int, gap: float) -> bool:
+        """A small shift is a superscript, unless a wide gap comes with it."""
         chars = self._chars
         turns = chars.quarter_turns(index)
         if turns != chars.quarter_turns(before):
             return True
         across = 0 if turns % 2 else 1
         shift = abs(chars.origin(index)[across] - chars.origin(before)[across])
-        return shift > 1 and shift > 0.45 * max(chars.size(index), chars.size(before), 8)
+        if shift <= 1:
+            return False
+        size = max(chars.size(index), chars.size(before), 8)
+        return shift > 0.45 * size or (not turns and gap > size)
 
     def _line(self, spans: list[_Span]) -> Line | None:
         chars = self._chars
@@ -85,10 +89,12 @@ class LineReader:
                 continue
             if direction.quarter_turns:
                 head, tail = direction.from_page(head), direction.from_page(tail)
-            elif tail[1] > y or (
-                after - first > 2 and text[-1] in ".,;:)" and self._chars.box(after - 2)[1] > y
+            if tail[1] > y or (
+                after - first > 2
+                and text[-1] in ".,;:)"
+                and direction.from_page(self._chars.box(after - 2))[1] > y
             ):
-                text = self._with_superscripts(first, after, y, size)
+                text = self._with_superscripts(first, after, y, size, direction)
             if 1 < after - first < (tail[2] - head[0]) / size - 1:
                 words += _split_at_gaps(self._glyphs(first, after, direction), size)
             else:
@@ -103,11 +109,12 @@ class LineReader:
                 glyphs.append((text, left, right))
         return glyphs
 
-    def _with_superscripts(self, first: int, after: int, y: float, size: float) -> str:
+    def _with_superscripts(self, first: int, after: int, y: float, size: float, direction: Direction) -> str:
         """Unmarked, ten to the sixth would read as 106."""
 
         def is_raised(index: int) -> bool:
-            return self._chars.origin(index)[1] > y + size / 5 and self._chars.size(index) < size * 0.9
+            height = direction.from_page(self._chars.origin(index))[1]
+            return height > y + size / 5 and self._chars.size(index) < size * 0.9
 
         pieces = []
         for raised, run in groupby(range(first, after), is_raised):
@@ -149,7 +156,9 @@ def _rejoined(lines: list[Line]) -> list[Line]:
             last
             and line.direction == last.direction
             and abs(line.y - last.y) < size * 0.6
-            and -size / 2 < line.left - last.right < size
+            and -size / 2
+            < line.left - last.right
+            < (size if min(len(line.words), len(last.words)) < 3 else size * 0.6)
         ):
             main = max(last, line, key=lambda part: part.size)
             before, after = (_words_beside(part, main) for part in (last, line))

@@ -6,11 +6,12 @@ only where the written order is plainly not the reading order.
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
-from itertools import groupby, pairwise, product
-from statistics import median
+from dataclasses import dataclass
+from itertools import product
 
+from crawl_mcp.extract.formats.pdf.drawing import Drawing
 from crawl_mcp.extract.formats.pdf.lines import Line, by_direction
+from crawl_mcp.extract.formats.pdf.text_columns import page_areas
 
 _NUMBER = re.compile(r"\d+|\b[ivxlc]+\b")
 _MAX_BOXES = 200
@@ -78,13 +79,17 @@ def _page_number_steps(line: Line, page_number: int) -> set[tuple[int, int]]:
     return {(round(line.y / 4), int(text) - page_number) for text in ends if re.fullmatch(r"\d{1,5}", text)}
 
 
-def in_reading_order(lines: list[Line]) -> list[Line]:
-    ordered = []
-    for parallel in by_direction(lines):
-        for in_columns, group in groupby(_by_place(parallel), _spans_two_columns):
-            run = list(group)
-            ordered += _by_column(run) if in_columns and _is_prose_in_columns(run) else run
-    return ordered
+def in_reading_order(lines: list[Line], drawing: Drawing) -> list[list[Line]]:
+    """The page's areas, which no table reaches beyond. Most pages are one."""
+    groups = by_direction(lines)
+    areas = [
+        [_by_place(area) for area in page_areas(group, drawing.along(group[0].direction).dividers)]
+        for group in groups
+    ]
+    # Turned text may be the headings of a table.
+    if all(len(parts) == 1 for parts in areas):
+        return [[line for parts in areas for line in parts[0]]]
+    return [area for parts in areas for area in parts]
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,26 +127,3 @@ def _by_place(lines: list[Line]) -> list[Line]:
             at -= 1
         placed.insert(at, box)
     return [line for box in placed for line in box.lines]
-
-
-def _spans_two_columns(line: Line) -> bool:
-    return len(line.cells) == 2 and not line.mono
-
-
-def _is_prose_in_columns(run: list[Line]) -> bool:
-    """Two columns written row by row. Unlike a table's cells, their lines are long and end in mid-sentence."""
-    if len(run) < _MIN_COLUMN_LINES or any(
-        abs(a.cells[1][1] - b.cells[1][1]) > 2 * a.size for a, b in pairwise(run)
-    ):
-        return False
-    sides = [[line.cells[side][0] for line in run] for side in (0, 1)]
-    return all(median(map(len, texts)) >= 25 for texts in sides) and all(
-        sum(not text[0].isupper() and not text[0].isdigit() for text in texts) >= len(texts) / 2
-        for texts in sides
-    )
-
-
-def _by_column(run: list[Line]) -> list[Line]:
-    left = [replace(line, words=[word for word in line.words if word[1] < line.cells[1][1]]) for line in run]
-    right = [replace(line, words=line.words[len(part.words) :]) for line, part in zip(run, left, strict=True)]
-    return left + right

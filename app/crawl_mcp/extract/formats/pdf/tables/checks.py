@@ -11,7 +11,13 @@ from crawl_mcp.extract.formats.pdf.tables.phrases import Phrase, is_number
 _WORDY = re.compile(r"[\w✓✔✗✘–—-]")
 _ITEM_MARK = re.compile(r"\W{0,3}|.{1,4}[.)\]]|\^?[a-z]|[⁰¹²³⁴-⁹]+")
 _PAGE_NUMBER = re.compile(r"(?:[A-Z]{1,2}-|\d{1,2}-)?\d{1,4}(?:, \d+)*,?|[ivxl]+")
+_INDEX_ENTRY = re.compile(r"[^\d\s], \d{1,4}(?:[,–-] ?\d{1,4})*,?$")
+_RELATION = re.compile(r"[=≈∼≡≤≥∝]")
+_EQUATION_NUMBER = re.compile(r"\((?:[A-Z]\.?)?\d{1,3}(?:\.\d+)?[a-z]?\)")
+_MATHS = re.compile(r"[=∂∑∏∫ˆ{}]")
+_PROMPTS = ("> ", "+ ", "R> ", ">>> ")
 _COMMENTS = ("# ", "## ", "/* ", "// ", ";; ")
+_MIN_TEXT_SHARE = 0.22  # of a table's height
 _MIN_AXIS_TICKS = 4
 _MAX_LEGEND_LABELS = 30
 
@@ -32,8 +38,9 @@ def is_table(frame: Frame, cells: list[list[str]], drawing: Drawing, page_has_co
     return not (
         _is_contents(frame, cells)
         or _is_list(cells)
+        or _is_index(cells)
         or _is_code(frame, page_has_code, has_rules)
-        or (not has_rules and (_is_ragged(frame) or _is_prose(frame)))
+        or (not has_rules and (_is_formula(cells) or _is_ragged(frame) or _is_prose(frame)))
     )
 
 
@@ -57,6 +64,17 @@ def _is_chart(frame: Frame, cells: list[list[str]], drawing: Drawing, filled: fl
     sizes = [max(box[2] - box[0], box[3] - box[1]) for box in inner]
     figures = sum(length > 2 * size for length in sizes)
     if figures > 2 or (figures and (filled < 0.85 or max(sizes) > (frame.right - frame.left) / 2)):
+        return True
+    # The labels of a plot stand far apart, or right at the edge of its marks.
+    is_sparse = len(frame.rows) * size < _MIN_TEXT_SHARE * (top - bottom)
+    near = sum(
+        box[0] < frame.right
+        and frame.left < box[2]
+        and box[1] < top + 2 * size
+        and bottom - 2 * size < box[3]
+        for box in drawing.chart_marks
+    )
+    if filled < 0.8 and (is_sparse or (near > 2 and len(cells) < 4)):
         return True
     if _has_stray_rules(frame) or _has_axis(cells, filled):
         return True
@@ -145,12 +163,34 @@ def _is_list(cells: list[list[str]]) -> bool:
     return all(_ITEM_MARK.fullmatch(row[0]) for row in cells) or (is_numbered and has_sentences)
 
 
+def _is_index(cells: list[list[str]]) -> bool:
+    texts = [cell for row in cells for cell in row if cell]
+    return 2 * sum(bool(_INDEX_ENTRY.search(text)) for text in texts) > len(texts)
+
+
+def _is_formula(cells: list[list[str]]) -> bool:
+    """Equations that are aligned at their signs, or numbered at the margin."""
+    texts = [cell for row in cells for cell in row if cell]
+    has_signs = 2 * sum(any(map(_RELATION.fullmatch, row[1:-1])) for row in cells) >= len(cells)
+    is_numbered = all(_EQUATION_NUMBER.fullmatch(row[-1]) for row in cells if row[-1])
+    return has_signs or sum(bool(_MATHS.search(text)) for text in texts) > (
+        0 if is_numbered else len(texts) / 2
+    )
+
+
 def _is_code(frame: Frame, page_has_code: bool, has_rules: bool) -> bool:
     phrases = [phrase for row in frame.rows for phrase in row.phrases]
     if page_has_code and sum(each.text.startswith(_COMMENTS) for each in phrases) > len(frame.rows) / 3:
         return True
+    if (
+        sum(row.phrases[0].line.mono and f"{row.text} ".startswith(_PROMPTS) for row in frame.rows)
+        > len(frame.rows) / 3
+    ):
+        return True
     typed = [row for row in frame.rows if all(phrase.line.mono for phrase in row.phrases)]
     if len(typed) < 0.6 * len(frame.rows):
+        return False
+    if has_rules and frame.rows[0] not in typed:
         return False
     has_values = sum(phrase.is_value for phrase in phrases) > len(phrases) / 2
     return not (has_values and (has_rules or (not page_has_code and len(frame.rows) > 3)))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crawl_mcp.extract.formats.pdf.tables.phrases import Phrase, TextRow, is_number
 from crawl_mcp.extract.formats.pdf.tables.rules import Rules
 
+EXACT = 0.03  # points; too close for chance
 _RULE_SLACK = 2.0
 _MAX_GUTTERS = 80
 _MIN_SPLIT_GAP_EM = 0.4
@@ -62,8 +63,19 @@ def find_columns(rows: list[TextRow], rules: Rules) -> Columns:
     return Columns(gutters)
 
 
-def split_at_gutters(row: TextRow, columns: Columns) -> TextRow:
+def split_at_gutters(rows: list[TextRow], columns: Columns) -> list[TextRow]:
     """A column's widest cell may come as close to the next as a space."""
+    starts = sorted(phrase.left for row in rows for phrase in row.phrases)
+    flush = {
+        each
+        for each in columns.gutters
+        if bisect_right(starts, each.right + 0.3) - bisect_left(starts, each.right) > 1
+    }
+    return [_split_row(row, columns, flush) for row in rows]
+
+
+def _split_row(row: TextRow, columns: Columns, flush: set[Gutter]) -> TextRow:
+    """`flush` are the gutters after which several cells begin at one edge."""
     phrases = []
     for phrase in row.phrases:
         start, words = 0, phrase.words
@@ -73,10 +85,12 @@ def split_at_gutters(row: TextRow, columns: Columns) -> TextRow:
                 (each for each in columns.gutters if left - 1 < each.right and each.left < right + 1), None
             )
             is_wide = right - left > _MIN_SPLIT_GAP_EM * phrase.line.size
+            is_wide = is_wide and (len(row.phrases) > 1 or words[at - 1][0][-1] not in ".:")
             # One typed space is as wide as that, and divides only if each column then gets one word.
             is_wide = is_wide and (not phrase.line.mono or len(words) == len(columns.span(phrase)) > 2)
             is_apart = len(row.phrases) > 1 or right - left > _MIN_LONE_SPLIT_GAP_EM * phrase.line.size
-            keeps_edge = gutter and is_apart and abs(gutter.right - right) < 0.3
+            slack = 0.3 if is_apart else EXACT if not phrase.line.mono else 0
+            keeps_edge = gutter and gutter in flush and abs(gutter.right - right) < slack
             are_values = is_number(words[at][0]) and is_number(words[-1][0]) and len(row.phrases) > 1
             if gutter and (is_wide or keeps_edge or (are_values and row.phrases[-1].is_value)):
                 phrases.append(replace(phrase, words=words[start:at]))
@@ -140,15 +154,23 @@ def _needless(rows: list[TextRow], columns: Columns) -> int | None:
         for at, gutter in enumerate(columns.gutters)
         if not gutter.is_ruled and not _divides_cells(cells, at, columns)
     ]
+
+    def crossings(at: int) -> int:
+        """A cell among others that crosses it counts for more than a title."""
+        x = columns.gutters[at].left
+        return sum(
+            min(len(row.phrases), 3) for row in rows for each in row.phrases if each.left < x < each.right
+        )
+
+    for at in idle:
+        if at + 1 in idle and not is_used[at + 1] and crossings(at) != crossings(at + 1):
+            return max(at, at + 1, key=crossings)
     if idle:
         # Headings and values may alternate across the page, and must pair off from one end.
         chain = [at for count, at in enumerate(idle) if at == idle[0] + count]
         if len(chain) % 2 or chain[0] == 0:
             return chain[-1]
         return min(chain, key=lambda at: columns.gutters[at].right - columns.gutters[at].left)
-
-    def crossings(at: int) -> int:
-        return sum(each.left < columns.gutters[at].left < each.right for row in rows for each in row.phrases)
 
     # Of two rules around an empty column, the one that more text crosses is the false one.
     around_empty = [at for at in range(len(columns.gutters)) if not (is_used[at] and is_used[at + 1])]
@@ -162,7 +184,8 @@ def _divides_cells(cells: list[dict[int, Phrase]], at: int, columns: Columns) ->
         return False
     has_values = 2 * sum(after.is_value for _, after in pairs) >= len(pairs)
     ruled = sum(gutter.is_ruled for gutter in columns.gutters)
-    if not ruled or (has_values and 2 * ruled < len(columns.gutters)):
+    is_throughout = len(pairs) > max(3, 0.8 * len(cells))
+    if not ruled or ((has_values or is_throughout) and 2 * ruled < len(columns.gutters)):
         return True
     if all(after.text[0] in "([" for _, after in pairs) or all(len(before.text) < 3 for before, _ in pairs):
         return all(before.is_value and after.text[0].isdigit() for before, after in pairs) and len(pairs) > 2

@@ -12,7 +12,7 @@ class Frame:
     def __init__(self, rows: list[TextRow], rules: Rules) -> None:
         self.rules = rules
         self.columns = find_columns(rows, rules)
-        self.rows = [split_at_gutters(row, self.columns) for row in rows]
+        self.rows = split_at_gutters(rows, self.columns)
         self.left, self.right = min(row.left for row in rows), max(row.right for row in rows)
         centres = [sum(extent) / 2 for extent in self.extents(self.rows)]
         # The gutters that have a rule beside most rows.
@@ -63,4 +63,4 @@ def cell_text(phrases: list[Phrase]) -> str:
     text = joined(
         [linked(phrase.text, phrase.links) if phrase.line.links else phrase.text for phrase in phrases]
     )
-    return text if text.count(" ") > 3 else text.replace(SOFT_HYPHEN, "-")
+    return text if text.count(" ") > 1 else text.replace(SOFT_HYPHEN, "-")

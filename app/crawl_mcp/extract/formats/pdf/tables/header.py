@@ -1,13 +1,11 @@
 """A table's header: how many rows it takes, and which columns each heading stands over."""
 
 import math
-import re
 from dataclasses import dataclass
 
 from crawl_mcp.extract.formats.pdf.tables.frame import Frame, cell_text
-from crawl_mcp.extract.formats.pdf.tables.phrases import Phrase, TextRow
+from crawl_mcp.extract.formats.pdf.tables.phrases import YEAR, Phrase, TextRow
 
-_YEAR = re.compile(r"(?:1[89]|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?\D{0,2}")
 _MAX_TEXT_ROWS = 12
 
 
@@ -82,7 +80,7 @@ def header_cells(frame: Frame, size: int) -> list[list[str]]:
 
 def _is_data(frame: Frame, row: TextRow) -> bool:
     cells = [phrase for phrase in row.phrases if frame.columns.span(phrase).start > 0]
-    values = [cell for cell in cells if cell.is_value and not _YEAR.fullmatch(cell.text)]
+    values = [cell for cell in cells if cell.is_value and not YEAR.fullmatch(cell.text)]
     has_digits = any(char.isdigit() for cell in values for char in cell.text)
     is_labelled = frame.has_stub(row) or any("." in cell.text or "," in cell.text for cell in values)
     return is_labelled and has_digits and 2 * len(values) >= len(cells)

@@ -12,6 +12,7 @@ from crawl_mcp.extract.formats.pdf.tables.rules import Rules
 # Dots that lead to a value, and rules that are typed.
 FILLER = re.compile(r"[.…·]+|[-_=─—]{4,}")
 TYPED_RULE = re.compile(r"[-_=─—]{4,}")
+YEAR = re.compile(r"(?:1[89]|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?\D{0,2}")
 
 _FIGURE = r"[-+−–±<>≤≥~*†⁰¹²³⁴-⁹(\[$€£¥ ]*(?:\d[\d,.' ]*|\.\d+)[%)\]]*"
 _NUMBER = re.compile(rf"{_FIGURE}(?:[-–/:]?{_FIGURE})?(?: ?[*†‡§¶!⁰¹²³⁴-⁹]+|\^?[a-zA-Z]| ?%)?")
@@ -26,6 +27,7 @@ _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _MIN_GAP_EM = 0.62
 _MIN_MONO_GAP_EM = 0.95
 _MIN_GAP_BETWEEN_NUMBERS_EM = 0.38
+_MAX_CELL_EM = 14
 _MIN_PROSE_LINES = 3
 _MIN_PROSE_WIDTH_EM = 11
 
@@ -93,7 +95,12 @@ def is_number(text: str) -> bool:
 
 
 def read_phrases(lines: list[Line], rules: Rules) -> list[Phrase]:
-    prose = {id(line) for column in _columns_of_text(lines) if _is_prose(column) for line in column}
+    prose = {
+        id(line)
+        for column in _columns_of_text(lines, rules)
+        if _is_prose(column) and not _is_ruled_cell(column, rules)
+        for line in column
+    }
     phrases = [phrase for order, line in enumerate(lines) for phrase in _phrases_of(line, order, rules)]
     for phrase in phrases:
         phrase.in_prose = id(phrase.line) in prose
@@ -122,7 +129,10 @@ def _phrases_of(line: Line, order: int, rules: Rules) -> Iterator[Phrase]:
     if len(gaps) > 3 and max(gaps) > least and not line.mono:
         # Justified text stretches all its spaces alike.
         usual = median(gaps)
-        is_wordy = sum(word[0][0].islower() for word in words) > len(words) / 2
+        is_wordy = sum(word[0][0].islower() for word in words) >= len(words) / 2
+        # Where fonts are mixed, only the spaces of one of them stretch.
+        stretched = [gap for gap in gaps if max(gaps) - gap < 0.2]
+        usual = max(gaps) if len(stretched) > 2 else usual
         least = max(least, usual * 1.5) if is_wordy and usual < line.size * 1.1 else least
     ruled = [rule.at for rule in rules.vertical_between(line.left, line.right, line.y + line.size * 0.3)]
     start = 0
@@ -187,7 +197,7 @@ def _with_signs_attached(phrases: list[Phrase]) -> list[Phrase]:
     return joined
 
 
-def _columns_of_text(lines: list[Line]) -> Iterator[list[Line]]:
+def _columns_of_text(lines: list[Line], rules: Rules) -> Iterator[list[Line]]:
     """Runs of lines without cells that the file gives one below the other."""
     column: list[Line] = []
     for line in lines:
@@ -199,6 +209,7 @@ def _columns_of_text(lines: list[Line]) -> Iterator[list[Line]]:
         is_plain = is_plain and not (LEADER.search(line.text) or _ENDS_IN_FIGURES.search(line.text[-30:]))
         above = column[-1] if column else line
         is_below = 0 < above.y - line.y < 4 * line.size and above.left - 2 * line.size < line.right
+        is_below = is_below and not rules.separates(line.y + line.size / 2, above.y, line.left + line.size)
         if column and not (is_plain and is_below and line.left < above.right + 2 * line.size):
             yield column
             column = []
@@ -206,6 +217,30 @@ def _columns_of_text(lines: list[Line]) -> Iterator[list[Line]]:
             column.append(line)
     if column:
         yield column
+
+
+def _is_ruled_cell(column: list[Line], rules: Rules) -> bool:
+    """A few sentences between two close rules that are much wider than they are."""
+    first, last = column[0], column[-1]
+    width = max(line.right - line.left for line in column)
+    above, below = (
+        [
+            rule
+            for rule in rules.horizontal_between(*heights)
+            if rule.reaches(first.left, 2) and rule.end - rule.start > 1.3 * width
+        ]
+        for heights in (
+            (first.y, first.y + _MAX_CELL_EM * first.size),
+            (last.y - _MAX_CELL_EM * last.size, last.y),
+        )
+    )
+    if not (above and below) or first.text[0].islower():
+        return False
+    top, bottom = above[0], below[-1]
+    return (
+        top.at - bottom.at < _MAX_CELL_EM * first.size
+        and abs(top.start - bottom.start) + abs(top.end - bottom.end) < 4
+    )
 
 
 def _is_prose(column: list[Line]) -> bool:

@@ -6,8 +6,9 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 
-from crawl_mcp.extract.formats.pdf.tables.phrases import Phrase, TextRow
-from crawl_mcp.extract.formats.pdf.tables.rules import Grid, Rules
+from crawl_mcp.extract.formats.pdf.tables.extent import Extent
+from crawl_mcp.extract.formats.pdf.tables.phrases import YEAR, Phrase, TextRow
+from crawl_mcp.extract.formats.pdf.tables.rules import Grid, Rule, Rules
 
 _CAPTION = re.compile(
     r"(?i:table|tab\.|tabelle|tableau|tabla|figure|fig\.|exhibit|chart|таблица|[表图圖]) ?"
@@ -15,6 +16,7 @@ _CAPTION = re.compile(
     r"|(?i:(?:data )?sources?|notes?|abbreviations?|quelle)\s?[:.—]"
 )
 _LIST_MARK = re.compile(r"\(?\w{1,3}[.)\]]|\[\w+\]|\d+(?:\.\d+)+\.?|\W{1,3}|\^\w|[⁰¹²³⁴-⁹]+")
+_PAGE_NUMBER = re.compile(r"[-–] ?\d{1,4} ?[-–]|(?:[A-Z]-)?\d{1,3}|(?i:page) \d.*")
 _MAX_ROW_GAP_EM = 3.3
 _MAX_LINE_GAP_EM = 1.7
 _MAX_LONE_ROWS = 25
@@ -32,15 +34,16 @@ class Regions:
         self._divided: set[TextRow] = set()  # rows that a grid's inner rule runs through
         for grid in grids:
             self._add_grid(grid)
+        self._rows = rows[self._is_running_line(rows) : len(rows) - self._is_running_line(rows[::-1])]
 
     def __iter__(self) -> Iterator[list[TextRow]]:
         done = start = 0
         while start < len(self._rows):
             seed = self._rows[start]
-            if not self._has_cells(seed, self._own_phrases(seed)) or self._is_page_header(start):
+            if not self._has_cells(seed, self._own_phrases(seed)):
                 start += 1
                 continue
-            region = _Region(self._own_phrases(self._rows[start]))
+            region = Extent(self._own_phrases(self._rows[start]))
             last = self._grow(region, start)
             if last == start and self._rows[start] not in self._divided:
                 start += 1
@@ -54,11 +57,18 @@ class Regions:
                 done = last + 1
             start = last + 1
 
-    def _is_page_header(self, index: int) -> bool:
-        """Two phrases at the ends of the top line, well clear of what follows."""
-        row, below = self._rows[index], self._rows[min(index + 1, len(self._rows) - 1)]
-        is_clear = row.y - below.y > _MAX_ROW_GAP_EM * row.size
-        return index == 0 and is_clear and len(row.phrases) == 2 and row not in self._divided
+    def _is_running_line(self, rows: list[TextRow]) -> bool:
+        """Whether the first of these rows, at the page's edge, is a header or footer set well clear of the next."""
+        if len(rows) < 3 or len(rows[0].phrases) > 3 or rows[0] in self._divided:
+            return False
+        row, (gap, step) = rows[0], (abs(a.y - b.y) for a, b in pairwise(rows[:3]))
+        if self._rules.horizontal_between(
+            *sorted((row.middle, row.middle + 2 * row.size * (row.y - rows[1].y) / gap))
+        ):
+            return False
+        is_numbered = any(_PAGE_NUMBER.fullmatch(row.phrases[end].text) for end in (0, -1))
+        is_clear = gap > 2.2 * row.size and gap > 1.4 * min(step, 2 * row.size)
+        return (is_numbered and is_clear) or (len(row.phrases) == 2 and gap > _MAX_ROW_GAP_EM * row.size)
 
     def _add_grid(self, grid: Grid) -> None:
         left, bottom, right, top = grid.box
@@ -72,7 +82,7 @@ class Regions:
             self._grid_of |= dict.fromkeys(rows, grid)
             self._divided.update(divided)
 
-    def _own_phrases(self, row: TextRow, region: "_Region | None" = None) -> list[Phrase]:
+    def _own_phrases(self, row: TextRow, region: Extent | None = None) -> list[Phrase]:
         """Without the running text beside the table."""
         box = grid.box if (grid := self._grid_of.get(row)) else None
         return [
@@ -89,16 +99,20 @@ class Regions:
         is_item = len(phrases) == 2 and _LIST_MARK.fullmatch(phrases[0].text) and not phrases[1].is_value
         return len(phrases) > 1 and not is_item and not _CAPTION.match(phrases[0].text)
 
-    def _grow(self, region: "_Region", start: int) -> int:
+    def _grow(self, region: Extent, start: int) -> int:
         """The index of the last row with cells. Rows of one phrase count if another such row follows them."""
         last, above = start, self._rows[start]
-        lone = spanning = 0
+        lone = spanning = enclosed = 0
         for index in range(start + 1, len(self._rows)):
             row = self._rows[index]
             phrases = self._own_phrases(row, region)
             grid, has_cells = self._grid_of.get(row), self._has_cells(row, phrases)
             if not phrases:
                 continue
+            if has_cells and last > start + 1 and row not in self._divided:
+                has_cells = not self._is_note(region, self._rows[last], row, phrases)
+            if not has_cells and len(parts := region.split_at_edges(phrases[0])) > 1:
+                phrases, has_cells = parts + phrases[1:], True
             if not has_cells and not any(each.overlaps(region.left, region.right) for each in phrases):
                 # Under a header with an empty corner, this may name the first group of rows.
                 is_label = row.right < region.left and above.y - row.y < _MAX_ROW_GAP_EM * row.size
@@ -109,30 +123,78 @@ class Regions:
             earlier = self._grid_of.get(self._rows[last])
             if grid and earlier and grid is not earlier and (lone or above.y - row.y > 2.5 * row.size):
                 break
-            if not grid or grid is not earlier:
+            if (not grid or grid is not earlier) and index > enclosed:
                 size = max(phrase.line.size for phrase in phrases)
                 gap_em = (above.y - row.y) / max(size, above.size)
-                if (
-                    gap_em > self._max_gap_em(region, above, row, has_cells)
-                    or size > region.size * 1.25
-                    or self._ends_grid(above, gap_em, has_cells)
-                ):
+                if self._ends_grid(above, gap_em, has_cells):
                     break
-                if has_cells and not region.agrees_with(phrases, strictly=spanning > 0):
+                if has_cells and lone and self._is_next_header(region, self._rows[last], row, phrases):
                     break
+                is_strict = spanning > 0
                 if not has_cells:
                     lone += 1
                     if region.is_crossed_by(phrases):
                         spanning += 1 + (len(row.text.split()) >= _MIN_SENTENCE_WORDS + 3 * row.is_bold) * 2
-                    if spanning > 2 or lone > _MAX_LONE_ROWS:
-                        break
+                fits = (
+                    region.agrees_with(phrases, is_strict)
+                    if has_cells
+                    else spanning < 3 and lone <= _MAX_LONE_ROWS
+                )
+                fits = (
+                    fits
+                    and size <= region.size * 1.25
+                    and gap_em <= self._max_gap_em(region, above, row, has_cells)
+                )
+                if not fits and not (enclosed := self._last_enclosed(region, start, last, index)):
+                    break
             if has_cells:
-                region.add(phrases)
+                if index > enclosed or region.agrees_with(phrases, strictly=False):
+                    region.add(phrases)
                 last, lone, spanning = index, 0, 0
             above = row
         return last
 
-    def _max_gap_em(self, region: "_Region", above: TextRow, row: TextRow, has_cells: bool) -> float:
+    def _is_note(self, region: Extent, above: TextRow, row: TextRow, phrases: list[Phrase]) -> bool:
+        """A line under a rule that has gaps of its own, and reaches none of the columns of values."""
+        is_short = region.first_gap > phrases[0].left and phrases[-1].right < region.second_column
+        return is_short and self._has_wide_rule(region, row.middle, above.middle)
+
+    def _is_next_header(self, region: Extent, last: TextRow, row: TextRow, phrases: list[Phrase]) -> bool:
+        """Headings that follow figures, after a title and a rule or clear space, begin another table."""
+        cells = self._own_phrases(last, region)[1:]
+        has_figures = 2 * sum(each.is_value for each in cells) > len(cells)
+        has_headings = not any(each.is_value and not YEAR.fullmatch(each.text) for each in phrases)
+        is_apart = (
+            last.y - row.y > 4.5 * row.size or len(self._wide_rules(region, row.middle, last.middle)) > 1
+        )
+        return is_apart and has_figures and has_headings
+
+    def _last_enclosed(self, region: Extent, start: int, last: int, index: int) -> int:
+        """The last row before the table's next rule, if the rows from `index` up to it fit the table. Or zero.
+
+        A long label or a wide gap ends a table without rules, but not one whose closing rule is still to come.
+        """
+        rows = self._rows
+        passed = {rule.at for rule in self._wide_rules(region, rows[index].middle, rows[last].middle)}
+        opened = self._wide_rules(region, rows[index].middle, rows[start].y + 4 * region.size)
+        following = self._wide_rules(region, -math.inf, rows[index].middle)
+        if not (opened and following) or max(passed, default=0) - min(passed, default=0) > 4:
+            return 0
+        closing = following[-1]
+        if abs(closing.start - opened[0].start) + abs(closing.end - opened[0].end) > region.size:
+            return 0
+        ahead = [at for at in range(index, len(rows)) if rows[at].middle > closing.at]
+        parts = [part for at in ahead if (part := region.part_of(rows[at]))]
+        fitting = sum(
+            len(part.phrases) > 1 and region.agrees_with(part.phrases, strictly=True) for part in parts
+        )
+        crossing = sum(len(part.phrases) == 1 and region.is_crossed_by(part.phrases) for part in parts)
+        is_closed = parts and parts[-1].y - closing.at < 3 * region.size
+        if not is_closed or any(_CAPTION.match(row.text) for row in rows[last + 1 : ahead[-1] + 1]):
+            return 0
+        return ahead[-1] if fitting >= max(2 * crossing, 1 + bool(passed)) else 0
+
+    def _max_gap_em(self, region: Extent, above: TextRow, row: TextRow, has_cells: bool) -> float:
         """One rule between padded rows joins them. Two end one table and begin another."""
         heights = {rule.at for rule in self._rules.horizontal_between(row.middle, above.middle)}
         is_joined = has_cells and len(heights) == 1 and self._has_wide_rule(region, row.middle, above.middle)
@@ -143,7 +205,7 @@ class Regions:
         grid = self._grid_of.get(above)
         return bool(grid and len(set(grid.heights)) > 4 and (gap_em > 2.2 or not has_cells))
 
-    def _widen_to_rules(self, region: "_Region", start: int, last: int) -> None:
+    def _widen_to_rules(self, region: Extent, start: int, last: int) -> None:
         """A column may have text only in rows of its own, such as a year beside three rows."""
         rules = self._rules.horizontal_between(self._rows[last].y - 2 * region.size, self._rows[start].middle)
         spanning = [
@@ -159,7 +221,7 @@ class Regions:
                 ]
             )
 
-    def _before_notes(self, region: "_Region", start: int, last: int) -> int:
+    def _before_notes(self, region: Extent, start: int, last: int) -> int:
         """Notes below the closing rule may have a hanging mark, which looks like a cell."""
         for index in range(last, start + 1, -1):
             row, above = self._rows[index], self._rows[index - 1]
@@ -174,7 +236,7 @@ class Regions:
                 return index - 1 if is_note else last
         return last
 
-    def _top(self, region: "_Region", start: int, earliest: int) -> int:
+    def _top(self, region: Extent, start: int, earliest: int) -> int:
         """A header begins with headings that span columns, and with the first lines of wrapped ones."""
         candidates: list[tuple[int, TextRow]] = []
         below = self._rows[start]
@@ -196,6 +258,11 @@ class Regions:
         for count in range(len(candidates), 0, -1):
             index, row = candidates[count - 1]
             ceiling = self._rows[index - 1].middle if index else math.inf
+            # Right after another table, a rule above may be the one that closes that table.
+            if index == earliest > 0 and self._has_wide_rule(
+                region, self._rows[index + 1].middle, row.middle
+            ):
+                continue
             if self._has_wide_rule(region, row.middle, min(ceiling, row.y + 2.5 * row.size)):
                 return index
         first, below = start, self._rows[start]
@@ -211,7 +278,7 @@ class Regions:
         is_ruled = self._rules.horizontal_between(row.middle, above.middle)
         return above.y - row.y < 1.45 * row.size and not is_ruled
 
-    def _bottom(self, region: "_Region", last: int) -> int:
+    def _bottom(self, region: Extent, last: int) -> int:
         """The last row's cells may wrap."""
         above = self._rows[last]
         for index in range(last + 1, len(self._rows)):
@@ -231,62 +298,14 @@ class Regions:
             last, above = index, row
         return last
 
-    def _has_wide_rule(self, region: "_Region", low: float, high: float) -> bool:
-        return any(
-            rule.start < region.first_gap
-            and min(rule.end, region.right) - max(rule.start, region.left)
-            > 0.8 * (region.right - region.left)
+    def _has_wide_rule(self, region: Extent, low: float, high: float) -> bool:
+        return bool(self._wide_rules(region, low, high))
+
+    def _wide_rules(self, region: Extent, low: float, high: float) -> list[Rule]:
+        least = 0.8 * (region.right - region.left)
+        return [
+            rule
             for rule in self._rules.horizontal_between(low, high)
-        )
-
-
-class _Region:
-    """The extent of the rows so far, and the row among them that shows the columns best."""
-
-    def __init__(self, phrases: list[Phrase]) -> None:
-        self.left, self.right, self.size = math.inf, -math.inf, 0.0
-        self._fullest = self._latest = phrases
-        self.add(phrases)
-
-    @property
-    def first_gap(self) -> float:
-        return self._fullest[0].right
-
-    def add(self, phrases: list[Phrase]) -> None:
-        self.left, self.right = min(self.left, phrases[0].left), max(self.right, phrases[-1].right)
-        self.size = max(self.size, *(phrase.line.size for phrase in phrases))
-        self._latest = phrases
-        if len(phrases) >= len(self._fullest):
-            self._fullest = phrases
-
-    def part_of(self, row: TextRow) -> TextRow | None:
-        phrases = [
-            phrase
-            for phrase in row.phrases
-            if phrase.overlaps(self.left, self.right)
-            # The label of a group of rows may stand out to the left of the rest.
-            or (not phrase.in_prose and phrase.overlaps(self.left - 2 * self.size, self.right + self.size))
+            if rule.start < region.first_gap
+            and min(rule.end, region.right) - max(rule.start, region.left) > least
         ]
-        return TextRow(phrases) if phrases else None
-
-    def is_crossed_by(self, phrases: list[Phrase]) -> bool:
-        gaps = _gaps(self._fullest)
-        return any(phrase.left < left and right < phrase.right for phrase in phrases for left, right in gaps)
-
-    def agrees_with(self, phrases: list[Phrase], strictly: bool) -> bool:
-        """Whether most gaps of the row with fewer are open in the other."""
-        if phrases[0].left > self.right or phrases[-1].right < self.left:
-            return False
-        for other in (self._fullest, self._latest):
-            fewer, more = sorted((phrases, other), key=len)
-            gaps = _gaps(fewer)
-            closed = sum(
-                any(each.left < left and right < each.right for each in more) for left, right in gaps
-            )
-            if closed <= len(gaps) * (0.2 if strictly else 0.5):
-                return True
-        return False
-
-
-def _gaps(phrases: list[Phrase]) -> list[tuple[float, float]]:
-    return [(before.right, after.left) for before, after in pairwise(phrases)]

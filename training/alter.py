@@ -6,8 +6,9 @@ import zlib
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_mcp.extract.main_content.arrays import Floats
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, cover, range_sums
 from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.page import Page
 from crawl_mcp.extract.main_content.prune import nodes_to_skip
 from training.labels import block_words
 
@@ -22,10 +23,25 @@ def shorten(blocks: Blocks, content: Floats, sizes: Floats, random: np.random.Ge
     label = "\n".join(
         " ".join(text) for text, stays in zip(block_words(blocks), is_content & ~goes, strict=True) if stays
     )
+    remove_blocks(blocks, goes)
+    return label
+
+
+def parts_to_drop(page: Page, mass: Floats, random: np.random.Generator) -> Flags:
+    """Random sections, cards, posts and menus, without the title or most of the content."""
+    groups, share = page.groups, random.uniform(0.05, 0.3)
+    may_go = range_sums(mass, groups.start, groups.stop) <= 0.4 * mass.sum()
+    may_go &= (page.headline < groups.start) | (groups.stop <= page.headline)
+    goes = may_go & (random.random(len(may_go)) < share)
+    dropped: Flags = cover(groups.start[goes], groups.stop[goes], len(mass)) > 0
+    dropped |= (random.random(len(mass)) < share / 2) & (page.place != page.headline)
+    return dropped
+
+
+def remove_blocks(blocks: Blocks, goes: Flags) -> None:
     skipped = nodes_to_skip(blocks, ~goes)
     for node in [node for node in blocks.nodes.all if node.mem_id in skipped]:
         node.decompose(recursive=False)
-    return label
 
 
 def strip_names(body: LexborNode, *, landmarks: bool) -> LexborNode:

@@ -1,9 +1,6 @@
 """Fits the network with JAX, on batches of whole pages."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,33 +8,24 @@ import numpy as np
 import optax
 
 from crawl_mcp.extract.main_content.arrays import Floats, Ints
-from crawl_mcp.extract.main_content.graph import TAG_TOKENS, Graph, graph_of
-from crawl_mcp.extract.main_content.names import THEMES, look_up, stems_of
+from crawl_mcp.extract.main_content.graph import TAG_TOKENS
+from crawl_mcp.extract.main_content.names import look_up, stems_of
 from crawl_mcp.extract.main_content.network import ROUNDS, Array, Backend, run_network
-from training.examples import Example
+from training.batches import ROOM, Batch, Sample, batch_of, fits, pack
+from training.themes import THEMES
 
-_WIDTH = 48
-_EPOCHS = 10
-_RATE = 4e-3
-_DECAY = 1.2
-_DROPOUT = 0.35
-_NAME_DROPOUT = 0.3
-_MIN_SITES = 25
-# JAX compiles for fixed shapes, so pages are packed into batches with this much room.
-_ROOM = {"token": 6144, "nest": 1536, "block": 1024, "group": 512}
-_POINTS_AT = {
-    **dict.fromkeys(("token_nest", "block_nest", "group_nest"), "nest"),
-    **dict.fromkeys(("block_group", "group_parent", "group_root"), "group"),
-    **dict.fromkeys(("block_shape", "block_before", "block_after", "group_start", "group_stop"), "block"),
-}
+_WIDTH = 32
+_EPOCHS = 16
+_RATE = 5e-3
+_DECAY = 0.25
+_DROPOUT = 0.25
+_FEATURE_DROPOUT = 0.1
+_NAME_DROPOUT = 0.4
+_USUAL_ERROR = 0.4
+_NOISE_ROWS = 20_000
+_INPUTS = ("page", "group", "block")
 
 Weights = dict[str, Array]
-
-
-class _Batch(NamedTuple):
-    graph: Graph
-    content: Floats
-    weight: Floats
 
 
 class _Training(Backend):
@@ -47,136 +35,119 @@ class _Training(Backend):
         self._noise = noise
         self._used = 0
 
+    def rows(self, values: Array, index: Array) -> Array:
+        return values.at[index].get(mode="promise_in_bounds")
+
     def sum_by(self, values: Array, segment: Array, count: int) -> Array:
-        return jax.ops.segment_sum(values, segment, count)
+        return jax.ops.segment_sum(values, segment, count, mode="promise_in_bounds")
 
     def sum_ranges(self, values: Array, start: Array, stop: Array) -> Array:
-        totals = jnp.pad(jax.lax.associative_scan(jnp.add, values), ((1, 0), (0, 0)))
-        return totals[stop] - totals[start]
+        place = jnp.arange(len(values))
+        holds = (place >= start[:, None]) & (place < stop[:, None])
+        return holds.astype(jnp.float32) @ values
+
+    def larger(self, one: Array, other: Array) -> Array:
+        return jnp.where(one > other, one, other)
 
     def activate(self, values: Array) -> Array:
         self._used += 7
         return jax.nn.relu(values) * self._noise[self._used : self._used + len(values)]
 
 
-def choose_vocabulary(examples: list[Example]) -> Ints:
-    """The words that many sites use in their names. Rarer ones would only identify a site."""
-    sites = defaultdict(set)
-    for example in examples:
-        for stem in np.unique(example.features.names.stems).tolist():
-            sites[stem].add(example.page.site)
-    common = [stem for stem, users in sites.items() if len(users) >= _MIN_SITES]
-    return np.union1d(common, stems_of(list(THEMES))[0])
+class Trainer:
+    """Compiles the training step once, for all the folds. It reads no label until `fit`."""
+
+    def __init__(self, samples: list[Sample], vocabulary: Ints) -> None:
+        self._theme = np.zeros(TAG_TOKENS + len(vocabulary), np.intp)
+        stems, themes = stems_of(list(THEMES))
+        self._theme[look_up(vocabulary, stems) + TAG_TOKENS - 1] = themes + 1
+        self._means, self._scales = {}, {}
+        for name in _INPUTS:
+            rows = np.concatenate([getattr(sample.graph, f"{name}_features") for sample in samples])
+            self._means[name], self._scales[name] = rows.mean(axis=0), 0.5 / (rows.std(axis=0) + 0.05)
+        self._adam = optax.chain(optax.scale_by_adam(b2=0.99), optax.add_decayed_weights(_DECAY))
+        self._step = jax.jit(self._take_step, donate_argnums=(0, 1))
+
+    def fit(self, pages: list[list[Sample]]) -> dict[str, Floats]:
+        """Each epoch sees one version of each page."""
+        random = np.random.default_rng(0)
+        plan = [batch for _ in range(_EPOCHS) for batch in pack(_epoch(pages, random), random)]
+        weights = self._initial_weights(random)
+        state = self._adam.init(weights)
+        noise = _dropout(random, _DROPOUT, _NOISE_ROWS, _WIDTH)
+        room = ROOM["block"] + 100
+        for step, members in enumerate(plan, 1):
+            done = step / len(plan)
+            rate = _RATE * min(20 * done, 1.02 - done)
+            at = random.integers(_NOISE_ROWS - room)
+            batch, present = batch_of(members), self._present(random)
+            weights, state = self._step(weights, state, batch, present, noise[at : at + room], rate)
+        return {name: np.asarray(value, np.float32) for name, value in self._served(weights).items()}
+
+    def _present(self, random: np.random.Generator) -> Weights:
+        """Some features and words go missing from a whole batch, as on a site that does not use them."""
+        words = _dropout(random, _NAME_DROPOUT, len(self._theme), 1)
+        words[:TAG_TOKENS] = 1
+        features = {
+            name: _dropout(random, _FEATURE_DROPOUT, len(row), 1) for name, row in self._means.items()
+        }
+        return {"tokens": words, **features}
+
+    def _served(self, weights: Weights, present: Weights | None = None) -> Weights:
+        """As `run_network` takes them: each word with its theme's share, and the features' scales built in."""
+        served = {name: value for name, value in weights.items() if name != "themes"}
+        served["tokens"] += weights["themes"][self._theme] * (self._theme > 0)[:, None]
+        if present:
+            served |= {name: served[name] * is_there for name, is_there in present.items()}
+        for name, bias in zip(_INPUTS, ("page_bias", "page_bias", "context_bias"), strict=True):
+            served[name] *= self._scales[name][:, None]
+            served[bias] -= self._means[name] @ served[name]
+        return served
+
+    def _take_step(
+        self, weights: Weights, state: Any, batch: Batch, present: Weights, noise: Array, rate: float
+    ) -> tuple[Weights, Any]:
+        slopes = jax.grad(lambda weights: _loss(self._served(weights, present), batch, noise))(weights)
+        slopes = optax.clip_by_global_norm(1).update(slopes, optax.EmptyState())[0]
+        updates, state = self._adam.update(slopes, state, weights)
+        return jax.tree.map(lambda value, update: value - rate * update, weights, updates), state
+
+    def _initial_weights(self, random: np.random.Generator) -> Weights:
+        inputs = {"context": 2 * _WIDTH, "guess": _WIDTH}
+        for turn in range(ROUNDS):
+            inputs |= {f"group{turn}": 4 * _WIDTH + 7, f"context{turn}": 2 * _WIDTH}
+            inputs |= {f"block{turn}": 4 * _WIDTH + 4, f"guess{turn}": _WIDTH}
+        weights = {
+            "tokens": random.normal(0, 0.02, (len(self._theme), _WIDTH)),
+            "themes": random.normal(0, 0.2, (len(THEMES) + 1, _WIDTH)),
+            "page_bias": np.zeros(_WIDTH),
+        }
+        weights["tokens"][:TAG_TOKENS] *= 10
+        for name, means in self._means.items():
+            weights[name] = random.normal(0, 0.08, (len(means), _WIDTH))
+        for name, rows in inputs.items():
+            columns = 1 if name.startswith("guess") else _WIDTH
+            weights[name] = random.normal(0, 0.8 * rows**-0.5, (rows, columns))
+            weights[f"{name}_bias"] = np.zeros(columns)
+        return {name: jnp.asarray(value, jnp.float32) for name, value in weights.items()}
 
 
-def fit_network(examples: list[Example], vocabulary: Ints) -> Weights:
-    random = np.random.default_rng(0)
-    pages = [(example, graph_of(example.features, vocabulary)) for example in examples]
-    pages = [page for page in pages if all(_counts(page[1])[item] < room for item, room in _ROOM.items())]
-    plan = [batch for _ in range(_EPOCHS) for batch in _pack([graph for _, graph in pages], random)]
-    weights = _initial_weights(pages[0][1], len(vocabulary), random)
-    theme = np.zeros(TAG_TOKENS + len(vocabulary), np.intp)
-    stems, themes = stems_of(list(THEMES))
-    theme[look_up(vocabulary, stems) + TAG_TOKENS - 1] = themes + 1
-
-    def folded(weights: Weights) -> Weights:
-        tokens = weights["tokens"] + weights["themes"][theme] * (theme > 0)[:, None]
-        return {name: value for name, value in weights.items() if name != "themes"} | {"tokens": tokens}
-
-    schedule = optax.warmup_cosine_decay_schedule(0, _RATE, len(plan) // 20, len(plan), _RATE / 50)
-    optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(schedule, b2=0.99, weight_decay=_DECAY))
-
-    @partial(jax.jit, donate_argnums=(0, 1))
-    def step(weights: Weights, state: Any, batch: _Batch, noise: Array) -> tuple[Weights, Any]:
-        slopes = jax.grad(lambda weights: _loss(folded(weights), batch, noise))(weights)
-        updates, state = optimiser.update(slopes, state, weights)
-        return optax.apply_updates(weights, updates), state
-
-    state = optimiser.init(weights)
-    noise = ((random.random((20_000, _WIDTH)) > _DROPOUT) / (1 - _DROPOUT)).astype(np.float32)
-    for members in plan:
-        batch = _batch([pages[index] for index in members], random)
-        at = random.integers(len(noise) - 2000)
-        weights, state = step(weights, state, batch, noise[at : at + 2000])
-    return {name: np.asarray(value, np.float32) for name, value in folded(weights).items()}
+def _dropout(random: np.random.Generator, share: float, rows: int, width: int) -> Floats:
+    """Factors that are 0 for that share of places, and 1 on average."""
+    return (random.random((rows, width), np.float32) > share) / np.float32(1 - share)
 
 
-def _loss(weights: Weights, batch: _Batch, noise: Array) -> Array:
-    guesses = run_network(weights, batch.graph, _Training(noise))
-    errors = [optax.sigmoid_binary_cross_entropy(guess, batch.content) @ batch.weight for guess in guesses]
-    return errors[-1] + 0.2 * sum(errors[:-1])
+def _epoch(pages: list[list[Sample]], random: np.random.Generator) -> list[Sample]:
+    chosen = [versions[random.integers(len(versions))] for versions in pages]
+    return list(filter(fits, chosen))
 
 
-def _initial_weights(graph: Graph, words: int, random: np.random.Generator) -> Weights:
-    inputs = {
-        "nest": graph.nest_features.shape[1],
-        "context": 2 * _WIDTH,
-        "block": graph.block_features.shape[1] + _WIDTH,
-        "guess": _WIDTH,
-    }
-    for turn in range(ROUNDS):
-        inputs |= {f"group{turn}": 4 * _WIDTH + 5, f"context{turn}": 2 * _WIDTH}
-        inputs |= {f"block{turn}": 4 * _WIDTH + 1, f"guess{turn}": _WIDTH}
-    weights = {
-        "tokens": random.normal(0, 0.02, (TAG_TOKENS + words, _WIDTH)),
-        "themes": random.normal(0, 0.2, (len(THEMES) + 1, _WIDTH)),
-    }
-    weights["tokens"][:TAG_TOKENS] *= 10
-    for name, rows in inputs.items():
-        columns = 1 if name.startswith("guess") else _WIDTH
-        weights[name] = random.normal(0, 0.8 * rows**-0.5, (rows, columns))
-        weights[f"{name}_bias"] = np.zeros(columns)
-    return {name: jnp.asarray(value, jnp.float32) for name, value in weights.items()}
-
-
-def _counts(graph: Graph) -> dict[str, int]:
-    return {
-        "token": len(graph.token),
-        "nest": len(graph.nest_features),
-        "block": len(graph.block_size),
-        "group": len(graph.group_nest),
-    }
-
-
-def _pack(graphs: list[Graph], random: np.random.Generator) -> Iterator[list[int]]:
-    """Every page once, in random order, each in the first of a few open batches that has room."""
-    room = np.array([*_ROOM.values()])
-    unfinished: list[tuple[list[int], Ints]] = []
-    for index in random.permutation(len(graphs)).tolist():
-        need = np.array([*_counts(graphs[index]).values()])
-        for members, used in unfinished:
-            if (used + need < room).all():
-                members.append(index)
-                used += need
-                break
-        else:
-            unfinished.append(([index], need))
-            if len(unfinished) > 3:
-                yield unfinished.pop(0)[0]
-    yield from (members for members, _ in unfinished)
-
-
-def _batch(pages: list[tuple[Example, Graph]], random: np.random.Generator) -> _Batch:
-    offsets = {item: np.cumsum([0, *(_counts(graph)[item] for _, graph in pages)]) for item in _ROOM}
-    fields = {}
-    for name in Graph._fields:
-        parts = [getattr(graph, name) for _, graph in pages]
-        spare = 0
-        if target := _POINTS_AT.get(name):
-            parts = [part + offset for part, offset in zip(parts, offsets[target], strict=False)]
-            spare = _ROOM[target] - 1
-        fields[name] = _padded(parts, _ROOM[name.partition("_")[0]], spare)
-    # A word goes missing from the whole batch, as it would on a site that does not use it.
-    token = fields["token"]
-    missing = (random.random(token.max() + 1) < _NAME_DROPOUT)[token] & (token >= TAG_TOKENS)
-    fields["token_weight"][missing] = 0
-    content = _padded([example.content for example, _ in pages], _ROOM["block"])
-    weight = _padded([example.block_weights for example, _ in pages], _ROOM["block"])
-    return _Batch(Graph(**fields), content, weight)
-
-
-def _padded(parts: list[Array], length: int, spare: int = 0) -> Array:
-    joined = np.concatenate(parts)
-    padded = np.full((length, *joined.shape[1:]), spare, np.float32 if joined.dtype.kind == "f" else np.int32)
-    padded[: len(joined)] = joined
-    return padded
+def _loss(weights: Weights, batch: Batch, noise: Array) -> Array:
+    """Grows ever more slowly with a page's error, as the worst pages are mostly those with odd labels."""
+    graph = batch.graph
+    guesses = run_network(weights, graph, _Training(noise))
+    errors = [batch.weight * optax.sigmoid_binary_cross_entropy(guess, batch.content) for guess in guesses]
+    by_block = jnp.stack([errors[-1] + 0.2 * sum(errors[:-1]), batch.weight], axis=1)
+    error, weight = jax.ops.segment_sum(by_block, graph.group_page[graph.block_group], ROOM["page"]).T
+    usual = _USUAL_ERROR * weight + 1e-6
+    return 1.6 * usual @ jnp.log1p(error / usual)

@@ -10,12 +10,12 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawl_mcp.extract.html import extract_html
 from crawl_mcp.extract.main_content.blocks import cut_blocks
-from crawl_mcp.extract.main_content.context import feature_names, in_context, pooled_predictions, surroundings
-from crawl_mcp.extract.main_content.features import describe
-from crawl_mcp.extract.main_content.forest import DEPTH, Forest
+from crawl_mcp.extract.main_content.features import describe, feature_names
 from crawl_mcp.extract.main_content.hints import read_hints
 from crawl_mcp.extract.main_content.model import WEIGHTS, Model
 from crawl_mcp.extract.main_content.names import stems_of
+from crawl_mcp.extract.main_content.network import Backend
+from crawl_mcp.extract.main_content.page import measure_page
 from crawl_mcp.extract.main_content.prune import nodes_to_skip
 from crawl_mcp.extract.markdown.writer import write_markdown
 from crawl_mcp.models import ExtractOptions
@@ -85,38 +85,65 @@ def test_names_split_into_words(names):
     assert list(zip(*stems_of(names), strict=True)) == expected
 
 
-def test_the_forest_agrees_with_walking_each_tree():
-    random = np.random.default_rng(0)
-    forest = Forest(
-        random.integers(5, size=40),
-        random.random(40, np.float32),
-        random.integers(40, size=(2**DEPTH - 1, 3)),
-        random.random((3, 2**DEPTH), np.float32),
-    )
-    features = random.random((5, 700), np.float32)
-
-    def walk(column, tree):
-        place = 0
-        for level in range(DEPTH):
-            test = forest.tests[2**level - 1 + place, tree]
-            place += int(column[forest.feature[test]] > forest.threshold[test]) << level
-        return forest.leaves[tree, place]
-
-    expected = [sum(walk(column, tree) for tree in range(3)) for column in features.T]
-    assert np.allclose(forest.predict(features), expected)
+def measured(html):
+    tree = LexborHTMLParser(html)
+    return measure_page(cut_blocks(tree.body), read_hints(tree, "https://example.org/"))
 
 
-def test_every_row_that_the_trees_read_has_a_name():
-    tree = LexborHTMLParser("<h1>One</h1><p>two</p>")
-    page = describe(cut_blocks(tree.body), read_hints(tree, "https://example.org/"))
-    around = surroundings(page)
-    rows = len(in_context(page, around)) + len(pooled_predictions(page, around, np.zeros(2))) + len(page.box)
-    assert len(set(feature_names(page))) == rows
+@seeded
+@given(pages())
+def test_groups_are_the_distinct_runs_of_blocks_that_boxes_hold(html):
+    page = measured(html)
+    groups, count = page.groups, len(page.blocks)
+    runs = {(start, stop) for start, stop in zip(page.blocks.start, page.blocks.stop, strict=True)}
+    found = list(zip(groups.start, groups.stop, strict=True))
+    assert sorted(found) == sorted({run for run in runs if run[1] - run[0] > 1} | {(0, count)})
+    for block in range(count):
+        assert found[groups.of_block[block]] == [run for run in found if run[0] <= block < run[1]][-1]
+    for (start, stop), parent in list(zip(found, groups.parent, strict=True))[1:]:
+        assert found[parent] == [run for run in found if run[0] <= start and stop <= run[1]][-2]
+
+
+@seeded
+@given(pages())
+def test_a_block_has_the_flags_of_all_the_boxes_around_it(html):
+    page = measured(html)
+    for name in ("h1", "nav", "p"):
+        boxes = np.array([page.blocks.nodes.all[node].tag == name for node in page.blocks.box_node])
+        assert page.outline.tagged(name).tolist() == page.blocks.within(boxes).tolist()
+        assert page.outline.has(f"<{name}>") == boxes.any()
+
+
+@seeded
+@given(pages(), st.text("a 渡😀\u200b.", max_size=6))
+def test_every_feature_has_a_name_and_a_finite_value(html, text):
+    page = measured(f"<title>{text}</title>{html}<p>{text}")
+    features = describe(page)
+    assert len(set(feature_names(page))) == sum(map(len, features))
+    assert all(np.isfinite(rows).all() for rows in features)
+
+
+def test_text_is_compared_with_the_title_and_with_other_blocks():
+    text = measured(
+        "<title>Ferry returns today</title><h1>FERRY returns today</h1><p>$19.00<p><a href=/x>$19.50</a><p>$19.00"
+    ).text
+    assert text.words[0].tolist() == [1, 0, 0, 0]
+    assert text.links[0].tolist() == [0, 0, 1, 0]
+    assert (text.copies.tolist(), text.is_repeat.tolist()) == ([0, 1, 0, 1], [False, False, False, True])
+
+
+def test_the_networks_array_operations_agree_with_loops():
+    random, backend = np.random.default_rng(0), Backend()
+    values = random.random((9, 4), np.float32)
+    segment, start, stop = random.integers(5, size=9), np.array([0, 2, 8]), np.array([9, 5, 9])
+    assert np.allclose(backend.sum_by(values, segment, 6), [values[segment == n].sum(0) for n in range(6)])
+    sums = [values[first:last].sum(0) for first, last in zip(start, stop, strict=True)]
+    assert np.allclose(backend.sum_ranges(values, start, stop), sums)
 
 
 def test_weights_trained_on_other_features_are_refused(tmp_path):
     arrays = dict(np.load(WEIGHTS))
-    arrays["feature_names"][0] = "block.colour"
+    arrays["feature_names"][0] = "item.colour"
     np.savez(tmp_path / "old.npz", **arrays)
-    with pytest.raises(ValueError, match=r"other features \(block.colour, block.size\)"):
+    with pytest.raises(ValueError, match=r"other features \(item.colour, item.size\)"):
         Model.load(tmp_path / "old.npz")

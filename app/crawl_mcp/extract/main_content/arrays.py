@@ -33,14 +33,21 @@ def nearest(parent: Ints, marked: Flags) -> Ints:
 def inherit_bits(parent: Ints, bits: Ints) -> Ints:
     """Each node's bits with those of its ancestors. The root is node 0."""
     jump = parent
-    while jump.any():
+    while np.count_nonzero(jump):
         bits, jump = bits | bits[jump], jump[jump]
     return bits
 
 
+def equal_ids(values: NDArray[Any]) -> Ints:
+    """A number below `len(values)` for each value, shared by those that are equal."""
+    ordered = values.copy()
+    ordered.sort()
+    return ordered.searchsorted(values)
+
+
 def running(values: NDArray[Any]) -> NDArray[Any]:
     """Totals along the last axis, such that `totals[stop] - totals[start]` sums a range."""
-    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1), np.result_type(values, np.int64))
+    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1), float if values.dtype.kind == "f" else int)
     values.cumsum(axis=-1, out=totals[..., 1:])
     return totals
 

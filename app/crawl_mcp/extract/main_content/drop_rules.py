@@ -3,8 +3,7 @@
 import re
 
 from crawl_mcp.extract.main_content.arrays import Flags, Floats, indices
-from crawl_mcp.extract.main_content.features import Features
-from crawl_mcp.extract.main_content.outline import Outline
+from crawl_mcp.extract.main_content.page import Page
 
 _MIN_COPY_SIZE = 40
 _MAX_NOTICE_SIZE = 300
@@ -28,27 +27,27 @@ _NOTICE = re.compile(
 )
 
 
-def drop_copies(keep: Flags, page: Features, outline: Outline, probabilities: Floats) -> None:
+def drop_copies(keep: Flags, page: Page, probabilities: Floats) -> None:
     """Carousels and responsive layouts hold the same sentence several times. A copy that the model is sure of stays."""
     seen = set()
-    is_copy = (page.row("copies") > 0) & (page.size > _MIN_COPY_SIZE) & ~outline.is_structured
+    is_copy = (page.text.copies > 0) & (page.size > _MIN_COPY_SIZE) & ~page.outline.tagged("structure")
     # Each of a person's posts needs their name.
-    is_copy &= ~outline.named("author")
+    is_copy &= ~page.outline.named("author")
     for block in indices(keep & is_copy):
-        text = outline.blocks.text(block, block + 1)
+        text = page.blocks.text(block, block + 1)
         keep[block] = text not in seen or probabilities[block] > 0.5
         seen.add(text)
 
 
-def drop_signatures(keep: Flags, outline: Outline) -> None:
+def drop_signatures(keep: Flags, page: Page) -> None:
     """What a poster appends to every post. In code, the name means a function's signature."""
-    keep &= ~outline.named("signature") | outline.is_code
+    keep &= ~page.outline.named("signature") | page.outline.tagged("pre")
 
 
-def drop_notices(keep: Flags, page: Features, outline: Outline, probabilities: Floats) -> None:
+def drop_notices(keep: Flags, page: Page, probabilities: Floats) -> None:
     """A publisher's lines in an article: pointers to other articles, prompts to subscribe or share, disclaimers."""
-    is_short = keep & (page.size < _MAX_NOTICE_SIZE) & ~outline.is_structured
+    is_short = keep & (page.size < _MAX_NOTICE_SIZE) & ~page.outline.tagged("structure")
     for block in indices(is_short & (page.link_share > 0.5)):
-        keep[block] = not _POINTER.match(outline.blocks.text(block, block + 1))
+        keep[block] = not _POINTER.match(page.blocks.text(block, block + 1))
     for block in indices(is_short & keep & (probabilities < _MAX_NOTICE_PROBABILITY)):
-        keep[block] = not _NOTICE.match(outline.blocks.text(block, block + 1))
+        keep[block] = not _NOTICE.match(page.blocks.text(block, block + 1))

@@ -1,274 +1,177 @@
-"""Describes a page's blocks and boxes in numbers. Training imports this very code.
+"""Describes a page's blocks and groups in numbers. Training imports this very code.
 
-Every feature is scaled to lie near 0 to 1. A change here needs `make train`. The weights record the
-features' names and refuse any other list, so give a feature a new name when its meaning changes.
+A change here needs `make train`. The weights record the features' names and refuse any other list, so
+give a feature a new name when its meaning changes. On a usual page a call to NumPy costs more than its
+arithmetic, so rows are computed together wherever they can be.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crawl_mcp.extract.main_content import tags
-from crawl_mcp.extract.main_content.arrays import Floats, Ints, cover, nearest, range_sums, running
-from crawl_mcp.extract.main_content.blocks import Blocks
-from crawl_mcp.extract.main_content.hints import Hints
-from crawl_mcp.extract.main_content.names import Names, read_names
-from crawl_mcp.extract.main_content.text import KIND_NAMES, Text, measure_text
+from crawl_mcp.extract.main_content.arrays import Floats, nearest, range_sums, running
+from crawl_mcp.extract.main_content.outline import FLAG_NAMES
+from crawl_mcp.extract.main_content.page import Page
+from crawl_mcp.extract.main_content.text import EMPHASIS_NAMES, KIND_NAMES, LINK_NAMES, WORD_NAMES
 
-TAG_KINDS = (
-    *("p", "h1", "h2", "h3", "h4 h5 h6", "ul ol", "li", "table", "tr", "td th", "pre code", "blockquote"),
-    *("dl dt dd", "figure figcaption", "a", "article", "main", "section", "nav menu", "header", "footer"),
-    *("aside", "form label fieldset", "details summary", "div", "span font", "b strong", "i em small"),
-    *("time address cite", "body"),
-)
-_TAG_KIND = tags.tag_kinds(*TAG_KINDS)
-_PARAGRAPH, _TITLE = 1, 2
-_COUNTED_TAGS = {"h1": _TITLE, "code": 11, "article": 16, "main": 17}
-_CHARACTER_SHARES = [f"{kind}_share" for kind in KIND_NAMES[3:]]
-_ENDINGS = [f"ends_with_{kind}" for kind in KIND_NAMES[4:]]
+_ENDINGS = ("digit", "stop", "exclamation", "comma", "colon", "quote", "arrow")
+_ENDING_KINDS = np.array([KIND_NAMES.index(name) for name in _ENDINGS])[:, None]
+_STOP, _COMMA, _MONEY = map(KIND_NAMES.index, ("stop", "comma", "money"))
+_COUNTED_TAGS = np.array([[tags.IMG], [tags.A]])
+_PROSE_LINE_SIZE = 120
+_PASSAGE_SHARE = 0.25
 
-_Rows = dict[str, Any]
+# What adds up over the blocks of a group. Counts become logarithms, and parts become shares of the size.
+_COUNTS = ("size", "prose", "lines", "blocks", "headings", "stops", "commas", "prices")
+_PARTS = ("prose", "paragraph", "copy", "repeat", *LINK_NAMES, *EMPHASIS_NAMES, *WORD_NAMES, *KIND_NAMES[2:])
+
+# A name, or several, with as many rows.
+_Rows = dict[str | tuple[str, ...], Any]
+_PART_SHARES = tuple(f"{name}_share" for name in _PARTS)
+_ENDS_WITH = tuple(f"ends_with_{name}" for name in _ENDINGS)
+_WITHIN = tuple(f"within_{name}" for name in FLAG_NAMES)
 
 
-@dataclass(frozen=True, slots=True)
-class Features:
-    """Feature arrays have one row for each feature, and one column for each block or box."""
+class Features(NamedTuple):
+    """Each array has a row for each feature. What is in `item` describes blocks and groups alike."""
 
-    page: Floats
+    item: Floats
     block: Floats
-    box: Floats
-    row_names: tuple[tuple[str, ...], ...]  # of `page`, `block` and `box`
-    names: Names
-    headline: int  # the block most like the page's title
-    size: Floats  # of each block
-    link_share: Floats
-    block_box: Ints
-    shape: Ints  # for each block, a number shared by those with like ancestors
-    tag: Ints  # the rest are for each box
-    parent: Ints
-    start: Ints
-    stop: Ints
-
-    def row(self, name: str) -> Floats:
-        """One feature of every block."""
-        row: Floats = self.block[self.row_names[1].index(name)]
-        return row
+    group: Floats
+    page: Floats
 
 
-def describe(blocks: Blocks, hints: Hints) -> Features:
-    text = measure_text(blocks, hints)
-    names = read_names(blocks)
-    tag = _TAG_KIND[blocks.nodes.tag[blocks.box_node]]
-    parent = blocks.box_parent
-    look = names.style * (len(TAG_KINDS) + 1) + tag
-    plain = text.size - text.linked[0]
-    # Text counts as prose by how long its lines are and how few of its words are links.
-    prose = plain * np.minimum(plain / text.lines / 120, 1) * plain / text.size * (1 - 0.8 * text.is_repeat)
-    headline = _headline(blocks, text, hints, tag)
+def describe(page: Page) -> Features:
+    return Features(*[_stacked(rows) for rows in _rows(page)])
 
-    holder = nearest(parent, tags.BREAKS[blocks.nodes.tag[blocks.box_node]])[blocks.box]
-    path = (look[holder] * 8191 + look[parent[holder]]) * 8191 + look[parent[parent[holder]]]
-    shape = np.unique(path, return_inverse=True)[1]
-    box = _box_features(blocks, text, prose, tag, look, headline)
-    block = _block_features(blocks, text, prose, shape, hints, headline)
-    total = text.size.sum()
-    tag_counts = np.log1p(np.bincount(tag, minlength=len(TAG_KINDS) + 1)) / 2
-    page = {
-        **hints.traits,
-        "size": np.log1p(total) / 8,
-        "prose": np.log1p(prose.sum()) / 8,
-        "blocks": np.log1p(len(blocks)) / 5,
-        "prose_share": prose.sum() / total,
-        "link_share": text.linked[0].sum() / total,
-        "prices": np.log1p(np.count_nonzero(text.prices)) / 3,
-        "repeat_share": text.is_repeat.mean(),
-        "styled_share": np.count_nonzero(names.style) / len(tag),
-        **{f"{name}_tags": tag_counts[kind] for name, kind in _COUNTED_TAGS.items()},
-    }
-    return Features(
-        _stacked(page),
-        _stacked(block),
-        _stacked(box),
-        (tuple(page), tuple(block), tuple(box)),
-        names,
-        headline,
-        text.size,
-        text.linked[0] / text.size,
-        blocks.box,
-        shape,
-        tag,
-        parent,
-        blocks.start,
-        blocks.stop,
-    )
+
+def feature_names(page: Page) -> list[str]:
+    return [
+        f"{part}.{name}"
+        for part, rows in zip(Features._fields, _rows(page), strict=True)
+        for names in rows
+        for name in ((names,) if isinstance(names, str) else names)
+    ]
 
 
 def _stacked(rows: _Rows) -> Floats:
-    return np.array(list(rows.values()), np.float32)
+    parts = [row[None] if isinstance(name, str) else row for name, row in rows.items()]
+    return np.concatenate(parts, dtype=np.float32)
 
 
-def _logarithms(counts: Mapping[str, Any]) -> _Rows:
-    return dict(zip(counts, np.log1p(list(counts.values())) / 4, strict=True))
+def _logarithms(counts: dict[str, Any]) -> _Rows:
+    return {tuple(counts): np.log1p(np.array(list(counts.values()), np.float32))}
 
 
-def _named(names: Iterable[str], rows: Any) -> _Rows:
-    return dict(zip(names, rows, strict=True))
+def _rows(page: Page) -> tuple[_Rows, _Rows, _Rows, _Rows]:
+    text, groups, size, count = page.text, page.groups, page.size, len(page.size)
+    # Text counts as prose by how long its lines are and how few of its words are links.
+    plain_share = 1 - page.link_share
+    line_size = size * plain_share / text.lines
+    prose_share = np.minimum(line_size / _PROSE_LINE_SIZE, 1) * plain_share**2 * (1 - 0.8 * text.is_repeat)
+    prose = prose_share * size
+    counts = [size, prose, text.lines, size > 0, page.outline.tagged("heading")]
+    counts += [text.kinds[_STOP], text.kinds[_COMMA], text.kinds[_MONEY] > 0]
+    shares = np.array([prose_share, page.outline.tagged("p"), text.copies > 0, text.is_repeat])
+    parts = np.concatenate((shares, text.links, text.emphasis, text.words)) * size
+    by_block = np.concatenate((np.array(counts), parts, text.kinds[2:]))
+    totals = running(by_block)
+    by_group = np.maximum(totals.take(groups.stop, axis=1) - totals.take(groups.start, axis=1), 0)
+    sums = np.concatenate((by_block, by_group), axis=1, dtype=np.float32)
+    item_shares = sums[len(_COUNTS) :] / sums[0]
+
+    # Readability's idea: prose votes for the group around it, and less for the next ones out.
+    direct = np.bincount(groups.of_block, prose, len(groups.box))
+    second = np.bincount(groups.parent, direct, len(direct))
+    votes = direct + 0.5 * second + 0.2 * np.bincount(groups.parent, second, len(direct))
+    votes *= 1 - item_shares[_PARTS.index("link"), count:]
+    best = int(votes.argmax())
+    item = {
+        _COUNTS: np.log1p(sums[: len(_COUNTS)]),
+        _PART_SHARES: np.sqrt(item_shares),
+        _WITHIN: page.outline.item_flags,
+        **_place_rows(page, sums[:2], totals[:2], best),
+    }
+    group: _Rows = {"votes": votes / (votes[best] + 1), "direct_prose": direct / (by_group[1, 0] + 1)}
+    traits = page.hints.traits | {"styled_share": np.count_nonzero(page.names.style) / len(page.box_look)}
+    whole: _Rows = {tuple(traits): np.array(list(traits.values()))[:, None]}
+    return item, _block_rows(page, prose, totals[1], by_group[1]), group, whole
 
 
-def _headline(blocks: Blocks, text: Text, hints: Hints, tag: Ints) -> int:
-    """The block most likely to be the page's own title."""
-    is_heading = blocks.within(tags.HEADINGS[blocks.nodes.tag[blocks.box_node]])
-    likeness = text.overlaps[0] * np.minimum(text.size / (0.5 * len(hints.title) + 1), 1)
-    score = (
-        likeness + 0.6 * blocks.within(tag == _TITLE) + 0.3 * is_heading - 0.2 * text.linked[0] / text.size
-    )
-    return int((score - 0.2 * np.arange(len(score)) / len(score)).argmax())
-
-
-def _block_features(
-    blocks: Blocks, text: Text, prose: Floats, shape: Ints, hints: Hints, headline: int
-) -> _Rows:
-    size, count = text.size, len(blocks)
-    place = np.arange(count)
-    size_before, prose_before = running(size), running(prose)
-    all_prose = prose_before[-1] + 1
-    first_node = blocks.text_node[blocks.first_text]
-    nodes_before = np.diff(first_node, prepend=0, append=len(blocks.nodes.tag))
-    images = np.diff((blocks.nodes.tag == tags.IMG).cumsum()[first_node], prepend=0)
-    box_prose = prose_before[blocks.stop] - prose_before[blocks.start]
-    is_passage = (box_prose > 0.25 * all_prose) & (blocks.stop - blocks.start > 1)
-    passage = nearest(blocks.box_parent, is_passage)[blocks.box]
-    start, stop = blocks.start[passage], blocks.stop[passage]
-    peers = np.bincount(shape)[shape]
-    peer_size = np.bincount(shape, size)[shape]
+def _place_rows(page: Page, sums: Floats, totals: Floats, best: int) -> _Rows:
+    """Where each item stands. `sums` and the running `totals` have a row for size and one for prose."""
+    groups, nodes, count, headline = page.groups, page.blocks.nodes, len(page.size), page.headline
+    start = np.concatenate((page.place, groups.start))
+    stop = np.concatenate((page.place + 1, groups.stop))
+    parent = np.concatenate((groups.of_block, groups.parent))
+    box = np.concatenate((groups.block_box, groups.box))
+    node = page.blocks.box_node[box]
+    node_end = nodes.end[node]
+    images, links = range_sums(nodes.tag == _COUNTED_TAGS, node, node_end)
+    whole = totals[:, -1:] + 1
+    before = totals.take(start, axis=1)
+    series, look = page.item_series, page.box_look[box]
+    below_title = start - headline
+    ordered_looks = look.copy()
+    ordered_looks.sort()
     counts = {
-        "size": size,
-        "prose": prose,
-        "line_size": size / text.lines,
-        "lines": text.lines,
-        "text_nodes": text.pieces,
-        "stops": text.stops,
-        "commas": text.commas,
-        "copies": text.copies - 1,
-        "same_openings": text.lookalikes - 1,
-        "nodes_before": nodes_before[:-1],
-        "nodes_after": nodes_before[1:],
-        "images_before": images,
+        "block_size": sums[0] / (stop - start),
+        "images": images,
+        "links": links,
+        "nodes": node_end - node,
+        "like_siblings": np.bincount(series)[series],
+        "like_items": ordered_looks.searchsorted(look, "right") - ordered_looks.searchsorted(look),
+        "blocks_below_title": np.maximum(below_title, 0),
+        "blocks_above_title": np.maximum(-below_title, 0),
+    }
+    return {
+        **_logarithms(counts),
+        ("share_of_page", "share_of_prose"): np.sqrt(sums / whole),
+        ("share_of_parent", "share_of_parents_prose"): sums / (sums.take(parent + count, axis=1) + 1),
+        ("size_before", "prose_before"): before / whole,
+        ("size_since_title", "prose_since_title"): (before - totals[:, headline, None]) / whole,
+        ("size_after", "prose_after"): 1 - (before + sums) / whole,
+        "position": start / count,
+        "holds_title": (below_title <= 0) & (stop > headline),
+        "above_title": stop <= headline,
+        "before_best_group": stop <= groups.start[best],
+        "after_best_group": start >= groups.stop[best],
+        "in_best_group": (start >= groups.start[best]) & (stop <= groups.stop[best]),
+        "is_first": start == groups.start[parent],
+        "is_last": stop == groups.stop[parent],
+    }
+
+
+def _block_rows(page: Page, prose: Floats, prose_before: Floats, group_prose: Floats) -> _Rows:
+    text, groups, blocks, shape, place = page.text, page.groups, page.blocks, page.shape, page.place
+    all_prose = prose_before[-1] + 1
+    first_node = np.concatenate(((0,), blocks.text_node[blocks.first_text], (len(blocks.nodes.tag),)))
+    gaps = first_node[1:] - first_node[:-1]
+    images = (blocks.nodes.tag == tags.IMG).nonzero()[0].searchsorted(first_node)
+    passage = nearest(groups.parent, group_prose > _PASSAGE_SHARE * all_prose)[groups.of_block]
+    stop = groups.stop[passage]
+    peers, peer_size = np.bincount(shape)[shape], np.bincount(shape, page.size)[shape]
+    counts = {
+        "copies": text.copies,
+        "same_openings": text.same_openings,
+        "nodes_before": gaps[:-1],
+        "nodes_after": gaps[1:],
+        "images_before": images[1:-1] - images[:-2],
         "same_shape": peers,
         "shape_size": peer_size / peers,
-        "blocks_below_title": np.maximum(place - headline, 0),
-        "blocks_above_title": np.maximum(headline - place, 0),
+        "from_passage_start": np.minimum(place - groups.start[passage], 20),
+        "to_passage_end": np.minimum(stop - 1 - place, 20),
     }
-    to_passage_edges = np.log1p(np.minimum([place - start, stop - 1 - place], 20)) / 3
     return {
         **_logarithms(counts),
-        **_named(("link_share", "fragment_link_share", "external_link_share"), text.linked / size),
-        **_named(("bold_share", "italic_share", "code_share", "time_share"), text.emphasised / size),
-        **_named(_CHARACTER_SHARES, np.sqrt(np.minimum(text.kinds[3:] / size, 1))),
-        **_named(_ENDINGS, text.last_kind == np.arange(4, len(KIND_NAMES))[:, None]),
-        **_named(("title_overlap", "description_overlap"), text.overlaps),
-        "title_likeness": text.overlaps[0] * np.minimum(size / (len(hints.title) + 1), 1),
-        "on_topic": text.topical - text.topical @ prose / all_prose,
-        **_named(("opens_with_link", "ends_with_link", "colon_before_link"), text.edges),
-        "passage_prose_after": (prose_before[stop] - prose_before[1:])
-        / (prose_before[stop] - prose_before[start] + 1),
-        **_named(("from_passage_start", "to_passage_end"), to_passage_edges),
-        "is_repeat": text.is_repeat,
-        "is_title": place == headline,
-        "position": place / count,
-        "size_before": size_before[:-1] / size_before[-1],
-        "prose_before": prose_before[:-1] / all_prose,
-        "prose_since_title": (prose_before[:-1] - prose_before[headline]) / all_prose,
-        "share_of_page": np.sqrt(size / size_before[-1]),
+        _ENDS_WITH: text.last_kind == _ENDING_KINDS,
+        "opens_with_link": text.opens_with_link,
+        "ends_with_link": text.ends_with_link,
+        "is_loose": groups.block_box == groups.box[groups.of_block],
+        "is_boilerplate": page.outline.is_boilerplate,
+        "title_likeness": text.words[0] * np.minimum(page.size / (len(page.hints.title) + 1), 1),
+        "passage_prose_after": (prose_before[stop] - prose_before[1:]) / (group_prose[passage] + 1),
         "shape_prose_share": np.bincount(shape, prose)[shape] / all_prose,
-        "shape_link_share": np.bincount(shape, text.linked[0])[shape] / peer_size,
-    }
-
-
-def _box_features(blocks: Blocks, text: Text, prose: Floats, tag: Ints, look: Ints, headline: int) -> _Rows:
-    parent, start, stop, nodes = blocks.box_parent, blocks.start, blocks.stop, blocks.nodes
-    boxes = len(parent)
-    by_block = [
-        text.size,
-        prose,
-        text.lines,
-        text.linked[0],
-        text.linked[1],
-        text.stops + text.commas,
-        text.digits,
-        text.prices > 0,
-        text.copies > 1,
-        text.size * blocks.within(tag == _PARAGRAPH),
-        text.size * (text.overlaps[1] > 0.8),
-    ]
-    size, own_prose, lines, linked, jumps, marks, digits, prices, copies, paragraphs, described = range_sums(
-        np.array(by_block), start, stop
-    )
-    marked = np.array([nodes.tag == tags.IMG, nodes.tag == tags.A, tags.HEADINGS[nodes.tag]])
-    node_end = nodes.end[blocks.box_node]
-    images, anchors, headings = range_sums(marked, blocks.box_node, node_end)
-    held = stop - start
-    all_prose = own_prose[0] + 1
-
-    # Readability's idea: prose votes for the box around it, and less for the next ones out.
-    group = nearest(parent, held > 1)
-    above = group[blocks.box]
-    is_outer = held < held[parent]
-    outer = parent[nearest(parent, is_outer)]
-    votes = np.bincount(above, prose, boxes).astype(float)
-    direct = votes.copy()
-    for share in (0.5, 0.2):
-        above = outer[above]
-        votes += share * np.bincount(above, prose, boxes)
-    votes *= 1 - linked / size
-    best = votes.argmax()
-
-    kin = np.unique(parent * (look.max() + 1) + look, return_inverse=True)[1]
-    twins = np.bincount(kin)[kin]
-    depth = cover(np.arange(boxes), blocks.box_node.searchsorted(node_end), boxes)
-    prose_before = running(prose)[start]
-    counts = {
-        "size": size / 10,
-        "prose": own_prose / 10,
-        "blocks": held - 1,
-        "line_size": size / lines,
-        "images": images,
-        "links": anchors,
-        "headings": headings,
-        "like_siblings": twins - 1,
-        "like_boxes": np.bincount(look)[look] - 1,
-        "children": np.bincount(parent, minlength=boxes),
-        "size_per_node": size / (node_end - blocks.box_node),
-        "blocks_below_title": np.maximum(start - headline, 0),
-    }
-    return {
-        **_logarithms(counts),
-        "share_of_page": np.sqrt(size / size[0]),
-        "share_of_prose": own_prose / all_prose,
-        "link_share": linked / size,
-        "votes": votes / (votes[best] + 1),
-        "holds_title": (start <= headline) & (headline < stop),
-        "share_of_parent": size / size[outer],
-        "fragment_link_share": jumps / size,
-        "prose_share": own_prose / size,
-        "paragraph_share": paragraphs / size,
-        "punctuation": np.sqrt(marks / size),
-        "digits": np.sqrt(digits / size),
-        "prices": prices / held,
-        "copies": copies / held,
-        "holds_description": np.minimum(described / 100, 1),
-        "direct_prose": direct / all_prose,
-        "in_best_box": (start >= start[best]) & (stop <= stop[best]),
-        "after_best_box": start >= stop[best],
-        "before_best_box": stop <= start[best],
-        "above_title": stop <= headline,
-        "prose_before": prose_before / all_prose,
-        "prose_after": 1 - (prose_before + own_prose) / all_prose,
-        "is_first": start == start[parent],
-        "is_last": stop == stop[parent],
-        "has_siblings": is_outer,
-        "share_of_like_siblings": size / np.bincount(kin, size)[kin],
-        "depth_from_best_box": (depth - depth[best]).clip(-8, 8) / 8,
+        "shape_link_share": np.bincount(shape, page.size * page.link_share)[shape] / peer_size,
     }

@@ -1,84 +1,89 @@
-"""A page as the network sees it: blocks, and the groups that hold several of them.
-
-Boxes that wrap the same blocks count as one nest, however many a site's framework piles up.
-"""
+"""A page as the network sees it: the features and tokens of its blocks and groups, and how they are linked."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Floats, Ints
-from crawl_mcp.extract.main_content.features import TAG_KINDS, Features
+from crawl_mcp.extract.main_content import tags
+from crawl_mcp.extract.main_content.arrays import Floats, Ints, range_sums
+from crawl_mcp.extract.main_content.features import describe
 from crawl_mcp.extract.main_content.names import look_up
+from crawl_mcp.extract.main_content.page import Page
 
+TAG_KINDS = (
+    *("p", "h1", "h2", "h3", "h4 h5 h6", "ul ol", "li", "table", "tr", "td th", "pre code", "blockquote"),
+    *("dl dt dd", "figure figcaption", "a", "article", "main", "section", "nav menu", "header", "footer"),
+    *("aside", "form label fieldset", "details summary", "span font", "b strong", "i em small"),
+    *("time address cite", "body"),
+)
+_TAG_KIND = tags.tag_kinds(*TAG_KINDS)
 TAG_TOKENS = len(TAG_KINDS) + 1
+_TOKEN_BITS = 16
 
 
 class Graph(NamedTuple):
-    """Feature arrays have one row for each item. A field's first word names the items that it runs over."""
+    """A field's first word names what it runs over. Training joins several pages into one graph."""
 
     token: Ints  # a tag or a word of a name
-    token_nest: Ints
+    token_item: Ints
     token_weight: Floats
-    nest_features: Floats
+    page_features: Floats
     block_features: Floats
     block_size: Floats
-    block_nest: Ints
     block_group: Ints
     block_shape: Ints
     block_before: Ints
     block_after: Ints
-    group_nest: Ints
+    shape_size: Floats
+    group_features: Floats
+    group_size: Floats
+    group_page: Ints
     group_parent: Ints
     group_root: Ints
     group_start: Ints
     group_stop: Ints
 
 
-def graph_of(page: Features, vocabulary: Ints) -> Graph:
-    held = page.stop - page.start
-    opens_nest = held < held[page.parent]
-    opens_nest[0] = True
-    outermost = opens_nest.nonzero()[0]
-    nest_of_box = opens_nest.cumsum() - 1
-    nest_parent = nest_of_box[page.parent[outermost]]
-    is_group = held[outermost] > 1
-    is_group[0] = True
-    group_nest = is_group.nonzero()[0]
-    group_of_nest = is_group.cumsum() - 1
-    group_of_nest = np.where(is_group, group_of_nest, group_of_nest[nest_parent])
-
-    word = look_up(vocabulary, page.names.stems)
-    known = word > 0
-    kinds = TAG_TOKENS + len(vocabulary)
-    keys = [
-        nest_of_box * kinds + page.tag,
-        nest_of_box[page.names.stem_box[known]] * kinds + word[known] + TAG_TOKENS - 1,
-    ]
-    pairs = np.sort(np.concatenate(keys))
-    token_nest, token = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], kinds)
-    weight = np.where(token < TAG_TOKENS, 1, np.bincount(token_nest)[token_nest] ** -0.3)
-
-    # What is said of a nest's siblings comes from its outermost box, and of its children from its innermost.
-    innermost = np.append(outermost[1:], len(held)) - 1
-    features = np.maximum(page.box.take(outermost, axis=1), page.box.take(innermost, axis=1))
-    place = np.arange(len(page.size))
-    block_nest = nest_of_box[page.block_box]
+def graph_of(page: Page, vocabulary: Ints) -> Graph:
+    features, groups, count = describe(page), page.groups, len(page.size)
+    token_item, token = _tokens(page, vocabulary)
+    zeros = np.zeros(len(groups.box), np.intp)
+    size = page.size**0.75 / 30
+    # The shapes' numbers, without gaps.
+    shape_size = np.bincount(page.shape, size)
+    is_used = shape_size > 0
     return Graph(
         token=token,
-        token_nest=token_nest,
-        token_weight=weight.astype(np.float32)[:, None],
-        nest_features=np.vstack([features, page.page[:, None].repeat(len(outermost), axis=1)]).T,
-        block_features=page.block.T,
-        block_size=(page.size**0.75 / 30).astype(np.float32)[:, None],
-        block_nest=block_nest,
-        block_group=group_of_nest[block_nest],
-        block_shape=page.shape,
-        block_before=np.maximum(place - 1, 0),
-        block_after=np.minimum(place + 1, len(place) - 1),
-        group_nest=group_nest,
-        group_parent=group_of_nest[nest_parent[group_nest]],
-        group_root=np.zeros_like(group_nest),
-        group_start=page.start[outermost[group_nest]],
-        group_stop=page.stop[outermost[group_nest]],
+        token_item=token_item,
+        token_weight=_column(np.bincount(token_item)[token_item]) ** -0.3,
+        page_features=features.page.T,
+        block_features=np.concatenate((features.item[:, :count], features.block)).T,
+        block_size=_column(size),
+        block_group=groups.of_block,
+        block_shape=(is_used.cumsum() - 1)[page.shape],
+        block_before=np.maximum(page.place - 1, 0),
+        block_after=np.minimum(page.place + 1, count - 1),
+        shape_size=_column(shape_size[is_used]),
+        group_size=_column(range_sums(size, groups.start, groups.stop)),
+        group_features=np.concatenate((features.item[:, count:], features.group)).T,
+        group_page=zeros,
+        group_parent=groups.parent,
+        group_root=zeros,
+        group_start=groups.start,
+        group_stop=groups.stop,
     )
+
+
+def _column(values: Floats | Ints) -> Floats:
+    return values.astype(np.float32)[:, None]
+
+
+def _tokens(page: Page, vocabulary: Ints) -> tuple[Ints, Ints]:
+    """Each distinct pair of an item and a token of its boxes. A <div> and an unknown word say nothing."""
+    word, kind = look_up(vocabulary, page.names.stems), _TAG_KIND[page.outline.box_tag]
+    item = page.groups.item_of_box << _TOKEN_BITS
+    words = item[page.names.stem_box] + word + (TAG_TOKENS - 1)
+    pairs = np.concatenate(((-1,), (item + kind)[kind > 0], words[word > 0]))
+    pairs.sort()
+    pairs = pairs[1:][pairs[1:] != pairs[:-1]]
+    return pairs >> _TOKEN_BITS, pairs & ((1 << _TOKEN_BITS) - 1)

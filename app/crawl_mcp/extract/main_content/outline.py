@@ -1,19 +1,21 @@
-"""What a page's markup says outright about each block. The rules that overrule the model read this."""
+"""What a page's markup says outright about each block. Both the model and the rules read this."""
 
 from dataclasses import dataclass
-from functools import cached_property
+
+import numpy as np
 
 from crawl_mcp.extract.main_content import tags
-from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, inherit_bits, nearest, range_sums
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, inherit_bits, range_sums
 from crawl_mcp.extract.main_content.blocks import Blocks
+from crawl_mcp.extract.main_content.groups import Groups
 from crawl_mcp.extract.main_content.names import Names, WordGroups
 
 _BOILERPLATE_TAGS = tags.tag_set("nav footer aside dialog menu")
-_STRUCTURED = tags.tag_set("pre table dl")
-_HEADER, _NAV, _SECTION = map(tags.tag_number, ("header", "nav", "section"))
+# The id of a section or a heading is made from its title, which may be "Cookies".
+_NAME_COUNTS = ~(tags.HEADINGS | tags.tag_set("section"))
+_H1, _HEADER = map(tags.tag_number, ("h1", "header"))
 # Whatever its name, a box with this much text and half of the page's is not boilerplate.
 _MAX_BOILERPLATE_SIZE = 3000
-_LEVEL = tags.tag_kinds("h1", "h2", "h3", "h4", "h5", "h6")
 _NAMES = WordGroups(
     boilerplate="nav navbar navigation navheader navfooter menu topbar breadcrumb footer sidebar complementary "
     "advert ad ads share newsletter popup modal related pagination",
@@ -36,79 +38,98 @@ _NAMES = WordGroups(
     review="review",
     signature="signature sig",
 )
+_TAGS = {
+    **{
+        tag: tag for tag in ("h1", "nav", "pre", "p", "aside", "figcaption", "blockquote", "dl", "dt", "form")
+    },
+    "heading": "h1 h2 h3 h4 h5 h6",
+    "subheading": "h2 h3 h4 h5 h6",
+    "list": "ul ol dl",
+    "structure": "pre table dl",
+    "landmark": "main article",
+}
+# A box has a bit for each of these, and passes it on to all that it holds.
+FLAG_NAMES = (*_NAMES.groups, *(f"<{name}>" for name in _TAGS), "is_boilerplate", "is_banner")
+_ROWS = {name: row for row, name in enumerate(FLAG_NAMES)}
+_BITS = {name: 1 << row for name, row in _ROWS.items()}
+_TAG_BITS = np.sum([tags.tag_set(members) * _BITS[f"<{name}>"] for name, members in _TAGS.items()], axis=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outline:
-    """Each array runs over blocks, unless its name says boxes."""
+    """Each array runs over blocks, unless its name says boxes or items."""
 
     blocks: Blocks
     box_tag: Ints
     box_size: Floats
     box_names: Ints  # a bit for each group of `_NAMES`
+    box_titles: Ints  # how many <h1>s it holds
     box_is_landmark: Flags  # a <main>, an <article> or a box with the role of <main>
-    level: Ints  # of a heading, or 0
+    item_flags: Flags  # a row for each of `FLAG_NAMES`
+    flags: Flags
+    present: int  # the bits of the flags that any block has
     in_content: Flags  # in a landmark
+    is_boilerplate: Flags  # in a menu, footer, sidebar or the like
+    # By a name, or a <nav>. Inside an article, an <aside> or <footer> without one is often content.
+    is_named_boilerplate: Flags
+    is_open: Flags  # boilerplate in neither sense
 
     def boxes_named(self, group: str) -> Flags:
-        return self.box_names & _NAMES.bit(group) > 0
+        return self.box_names & _BITS[group] > 0
+
+    def has(self, *names: str) -> bool:
+        """Whether any block has one of these flags. It lets a rule skip the pages where it cannot apply."""
+        return any(self.present & _BITS[name] for name in names)
 
     def named(self, group: str) -> Flags:
         """Within a box of that name."""
-        return self._block_names & _NAMES.bit(group) > 0
+        row: Flags = self.flags[_ROWS[group]]
+        return row
 
-    @cached_property
-    def _block_names(self) -> Ints:
-        # The names on a wrapper of most of the page say nothing about its parts.
-        own = self.box_names * (self.box_size * 2 < self.box_size[0])
-        return inherit_bits(self.blocks.box_parent, own)[self.blocks.box]
-
-    def tagged(self, table: Flags) -> Flags:
-        return self.blocks.within(table[self.box_tag])
-
-    @cached_property
-    def box_titles(self) -> Ints:
-        return range_sums(self.level == 1, self.blocks.start, self.blocks.stop)
-
-    @cached_property
-    def is_boilerplate(self) -> Flags:
-        """In a menu, footer, sidebar or the like."""
-        tag, held, titles = self.box_tag, self.box_size, self.box_titles
-        # The id of a section or a heading is made from its title, which may be "Cookies".
-        named = (
-            (self.boxes_named("boilerplate") | self.boxes_named("consent"))
-            & ~tags.HEADINGS[tag]
-            & (tag != _SECTION)
-        )
-        wraps_page = (held * 2 > held[0]) & ((titles > 0) | (held > _MAX_BOILERPLATE_SIZE)) | (
-            held == held[0]
-        )
-        is_note = self.boxes_named("footnote") & (held * 2 < held[0])
-        is_banner = (tag == _HEADER) & (titles == 0) & ~self.in_content[self.blocks.start]
-        return self.blocks.within((_BOILERPLATE_TAGS[tag] | named | is_banner) & ~wraps_page & ~is_note)
-
-    @cached_property
-    def is_named_boilerplate(self) -> Flags:
-        """By a name, or a <nav>. Inside an article, an <aside> or <footer> without one is often content."""
-        return self.named("boilerplate") | self.named("promotion") | self.is_menu
-
-    @cached_property
-    def is_menu(self) -> Flags:
-        return self.blocks.within(self.box_tag == _NAV)
-
-    @cached_property
-    def is_code(self) -> Flags:
-        return self.blocks.within(self.box_tag == tags.PRE)
-
-    @cached_property
-    def is_structured(self) -> Flags:
-        """Code, a table or definitions."""
-        return self.tagged(_STRUCTURED)
+    def tagged(self, name: str) -> Flags:
+        """Within an element of one of the kinds in `_TAGS`."""
+        return self.named(f"<{name}>")
 
 
-def outline_of(blocks: Blocks, names: Names, size: Floats) -> Outline:
-    tag = blocks.nodes.tag[blocks.box_node]
+def outline_of(blocks: Blocks, groups: Groups, names: Names, size: Floats) -> Outline:
+    tag, count = blocks.nodes.tag[blocks.box_node], len(blocks)
     box_size, box_names = range_sums(size, blocks.start, blocks.stop), _NAMES.bits(names)
-    is_landmark = tags.CONTENT[tag] | (box_names & _NAMES.bit("main") > 0)
-    level = _LEVEL[tag][nearest(blocks.box_parent, tags.HEADINGS[tag])[blocks.box]]
-    return Outline(blocks, tag, box_size, box_names, is_landmark, level, blocks.within(is_landmark))
+    titles = blocks.start[tag == _H1]
+    box_titles = titles.searchsorted(blocks.stop) - titles.searchsorted(blocks.start)
+    is_landmark = tags.CONTENT[tag] | (box_names & _BITS["main"] > 0)
+    # The names on a wrapper of most of the page say nothing about its parts.
+    is_part, is_untitled = box_size < box_size[0] / 2, box_titles == 0
+    part_names = box_names * is_part
+    may_go = is_part | (is_untitled & (box_size <= _MAX_BOILERPLATE_SIZE) & (box_size < box_size[0]))
+    may_go &= part_names & _BITS["footnote"] == 0
+    is_named = (box_names & (_BITS["boilerplate"] | _BITS["consent"]) > 0) & _NAME_COUNTS[tag]
+    box_bits = part_names | _TAG_BITS[tag]
+    box_bits[is_landmark] |= _BITS["<landmark>"]
+    box_bits[(_BOILERPLATE_TAGS[tag] | is_named) & may_go] |= _BITS["is_boilerplate"]
+    box_bits[(tag == _HEADER) & is_untitled & may_go] |= _BITS["is_banner"]
+
+    bits = np.zeros(count + len(groups.box), "<i8")
+    np.bitwise_or.at(bits, groups.item_of_box, box_bits)
+    bits[count:] = inherit_bits(groups.parent, bits[count:])
+    bits[:count] |= bits[count:][groups.of_block]
+    octets = bits.view(np.uint8).reshape(-1, 8).T.copy()
+    item_flags = np.unpackbits(octets, 0, len(FLAG_NAMES), "little").view(np.bool_)
+    flags = item_flags[:, :count]
+    in_content = flags[_ROWS["<landmark>"]]
+    is_boilerplate = flags[_ROWS["is_boilerplate"]] | (flags[_ROWS["is_banner"]] & ~in_content)
+    is_named = bits[:count] & (_BITS["boilerplate"] | _BITS["promotion"] | _BITS["<nav>"]) > 0
+    return Outline(
+        blocks,
+        tag,
+        box_size,
+        box_names,
+        box_titles,
+        is_landmark,
+        item_flags,
+        flags,
+        int(np.bitwise_or.reduce(bits)),
+        in_content,
+        is_boilerplate,
+        is_named,
+        ~(is_boilerplate | is_named),
+    )

@@ -1,33 +1,34 @@
 """Where on the page the model's choice lies. The rules add blocks only from there."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from crawl_mcp.extract.main_content.arrays import Flags, nearest, range_sums
-from crawl_mcp.extract.main_content.features import Features
-from crawl_mcp.extract.main_content.outline import Outline
+from crawl_mcp.extract.main_content.arrays import Flags, range_sums
+from crawl_mcp.extract.main_content.page import Page
 
 _BODY_SHARE = 0.8
 
 
-@dataclass(frozen=True, slots=True)
-class Region:
+class Region(NamedTuple):
     """Each array runs over blocks."""
 
-    body: Flags  # in the smallest box that holds most of the kept text
-    landmark: Flags  # in the <article> or <main> around that box, or else in the box itself
+    body: Flags  # in the smallest group that holds most of the kept text
+    landmark: Flags  # in the <article> or <main> around that group, or else in the group itself
     amid: Flags  # between the first kept block and the last
 
 
-def region_of(keep: Flags, page: Features, outline: Outline) -> Region:
-    kept = range_sums(page.size * keep, page.start, page.stop)
-    has_parts = page.stop - page.start > 1
-    body = int(nearest(page.parent, has_parts)[(kept >= _BODY_SHARE * kept[0]).nonzero()[0][-1]])
-    landmark = nearest(page.parent, outline.box_is_landmark)[body] or body
-    place, chosen = np.arange(len(keep)), keep.nonzero()[0]
-    return Region(
-        body=(place >= page.start[body]) & (place < page.stop[body]),
-        landmark=(place >= page.start[landmark]) & (place < page.stop[landmark]),
-        amid=(place > chosen[0]) & (place < chosen[-1]),
-    )
+def region_of(keep: Flags, page: Page) -> Region:
+    groups, blocks = page.groups, page.blocks
+    kept = range_sums(page.size * keep, groups.start, groups.stop)
+    group = (kept >= _BODY_SHARE * kept[0]).nonzero()[0][-1]
+    start, stop = groups.start[group], groups.stop[group]
+    body, landmark, amid = np.zeros((3, len(keep)), np.bool_)
+    body[start:stop] = True
+    around = (page.outline.box_is_landmark & (blocks.start <= start) & (blocks.stop >= stop)).nonzero()[0]
+    if len(around) and around[-1]:
+        start, stop = blocks.start[around[-1]], blocks.stop[around[-1]]
+    landmark[start:stop] = True
+    chosen = keep.nonzero()[0]
+    amid[chosen[0] + 1 : chosen[-1]] = True
+    return Region(body, landmark, amid)

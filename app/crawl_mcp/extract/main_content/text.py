@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crawl_mcp.extract.main_content import tags
-from crawl_mcp.extract.main_content.arrays import Floats, Ints, nearest, running
+from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, equal_ids
 from crawl_mcp.extract.main_content.blocks import Blocks
 from crawl_mcp.extract.main_content.hints import Hints
 
@@ -37,137 +37,132 @@ for _kind, _characters in {
 _SIZE = np.ones(KINDS)
 _SIZE[[_SPACE, _WIDE]] = 0, 3
 
+LINK_NAMES = ("link", "fragment_link")
+EMPHASIS_NAMES = ("bold", "italic", "code", "time")
+WORD_NAMES = ("title_words", "description_words", "common_words")
 _EMPHASIS = tags.tag_kinds("b strong", "i em small", "code kbd samp tt", "time")
-_INTERNAL, _FRAGMENT, _EXTERNAL = 1, 2, 3
-_HASH_SLOTS = 1 << 16
+_LINK_KINDS = {"": 0, "#": 2}
 # Only the end of a long text node is read, and its counts are scaled up.
-_SAMPLE_CHARS = 400
+_SAMPLE_CHARS = 240
+_HASH_BITS = 13
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_ASCII_CASE = np.uint64(0x0020_0020_0020_0020)
 
 
 class Text(NamedTuple):
     """The last axis of each array runs over blocks."""
 
     size: Floats
-    lines: Floats
-    pieces: Floats
+    lines: Ints
     kinds: Floats  # characters of each kind
     last_kind: Ints
-    linked: Floats  # size in links: all, then to a fragment, then to another site
-    emphasised: Floats  # size in each kind of `_EMPHASIS`
-    overlaps: Floats  # characters in runs that the title has too; the same for the description
-    topical: Floats  # characters in longer runs that recur on the page
-    edges: Floats  # whether it opens with a link, ends with one, and has a colon just before one
-    copies: Floats  # blocks with the same text
-    is_repeat: Floats
-    lookalikes: Floats  # blocks that open with the same text, digits aside
+    links: Floats  # the share in each of `LINK_NAMES`
+    emphasis: Floats  # the share in each of `EMPHASIS_NAMES`
+    words: Floats  # the share of words that the title has, that the description has, and that recur
+    opens_with_link: Flags
+    ends_with_link: Flags
+    copies: Ints  # other blocks with the same text
+    is_repeat: Flags  # an earlier block has the same text
+    same_openings: Ints  # other blocks whose first four characters are the same
 
     @property
-    def stops(self) -> Floats:
-        return np.asarray(self.kinds[_STOP] + self.kinds[_EXCLAMATION])
+    def has_digits(self) -> Flags:
+        return self.kinds[_DIGIT, :] > 0
 
     @property
-    def commas(self) -> Floats:
-        return np.asarray(self.kinds[_COMMA])
+    def has_time(self) -> Flags:
+        return self.emphasis[-1, :] > 0
 
     @property
-    def prices(self) -> Floats:
-        return np.asarray(self.kinds[_MONEY])
+    def ends_with_stop(self) -> Flags:
+        return np.equal(self.last_kind, _STOP)
 
     @property
-    def digits(self) -> Floats:
-        return np.asarray(self.kinds[_DIGIT])
+    def description_share(self) -> Floats:
+        return self.words[1, :]
 
 
 def measure_text(blocks: Blocks, hints: Hints) -> Text:
-    samples = [text[-_SAMPLE_CHARS:] for text in blocks.texts]
-    count = len(samples)
-    lengths = np.fromiter(map(len, samples), np.intp, count)
-    offsets = running(lengths)
-    joined = "".join(samples)
-    codes = _codes(joined)
-    kind = _KIND.take(codes, mode="clip")
-    kinds = np.bincount(np.arange(0, count * KINDS, KINDS).repeat(lengths) + kind, minlength=count * KINDS)
-    scale = np.fromiter(map(len, blocks.texts), np.intp, count) / lengths
-    kinds_by_text = kinds.reshape(count, KINDS).T * scale
-    size = np.maximum(_SIZE @ kinds_by_text, 1)
+    texts, first, block, count = blocks.texts, blocks.first_text, blocks.text_block, len(blocks)
+    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
+    length = np.add.reduceat(lengths, first)
+    # In the sample, a space comes before each text node.
+    read = np.add.reduceat(np.minimum(lengths, _SAMPLE_CHARS) + 1, first)
+    stops = read.cumsum()
+    samples = ["", *[text[-_SAMPLE_CHARS:] for text in texts], hints.title, hints.description, "    "]
+    points = np.frombuffer(" ".join(samples).encode("utf-32-le", "replace"), np.uint32)
+    codes = np.minimum(points, 0xFFFF).astype("<u2")
+    kind = _KIND.take(codes)
+    cells = np.arange(0, count * KINDS, KINDS).repeat(read) + kind[: stops[-1]]
+    kinds = np.bincount(cells, minlength=count * KINDS).reshape(count, KINDS).T
+    scaled = kinds * (length / (read - np.bincount(block)))
 
-    link = _link_kinds(blocks, hints.host)
+    words, openings = _words(codes, kind, stops - read, int(stops[-1]), len(hints.title))
+    link = _link_kinds(blocks)
+    links = _shares(link, len(LINK_NAMES), block, lengths, length)
+    links[0] += links[1]
     emphasis = _EMPHASIS[blocks.nodes.tag]
-    emphasis = emphasis[nearest(blocks.nodes.parent, emphasis > 0)[blocks.text_node]]
-    marks = [link > 0, link == _FRAGMENT, link == _EXTERNAL, *(emphasis == np.arange(1, 5)[:, None])]
-    by_text = np.vstack([size, blocks.opens_line, np.ones(count), np.array(marks) * size, kinds_by_text])
-    sums = np.add.reduceat(by_text, blocks.first_text, axis=1)
+    emphasised = emphasis.nonzero()[0]
+    emphasis = _kind_around(blocks, emphasised, emphasis[emphasised])
 
-    starts = offsets[blocks.first_text]
-    stops = np.append(starts[1:], len(joined))
-    runs = _runs(codes)
-    overlaps = []
-    for hint in (hints.title, hints.description):
-        known = np.zeros(_HASH_SLOTS, np.bool_)
-        known[_runs(_codes(hint))[:-3]] = True
-        overlaps.append(
-            np.add.reduceat(known.take(runs), starts, dtype=np.int32) / np.maximum(stops - starts - 3, 1)
-        )
-
-    long_runs = runs[:-2] * 25_033 + runs[2:]
-    recurs = np.append(np.bincount(long_runs).take(long_runs) > 1 + len(runs) // 12_000, [False, False])
-    is_link = link > 0
-    after_colon = np.append(False, kind[offsets[1:-1] - 1] == _COLON) & is_link
-    after_colon[blocks.first_text] = False
-    last_text = np.append(blocks.first_text[1:], count) - 1
-    edges = [
-        is_link[blocks.first_text],
-        is_link[last_text],
-        np.maximum.reduceat(after_colon, blocks.first_text),
-    ]
-
-    fingerprint = np.add.reduceat(codes * codes * codes, starts, dtype=np.int64) * 1024 + stops - starts
-    _, first, same, copies = np.unique(fingerprint, True, True, True)
-    opening = np.where(kind[starts] == _DIGIT, 0, runs[starts])
+    fingerprint = np.add.reduceat(np.fromiter(map(hash, texts), np.int64, len(texts)), first)
+    order = fingerprint.argsort(kind="stable")
+    same = fingerprint[order].searchsorted(fingerprint)
     return Text(
-        size=sums[0],
-        lines=sums[1],
-        pieces=sums[2],
-        linked=sums[3:6],
-        emphasised=sums[6:10],
-        kinds=sums[10:],
+        size=np.maximum(_SIZE @ scaled, 1),
+        lines=np.add.reduceat(blocks.opens_line, first, dtype=np.intp),
+        kinds=scaled,
         last_kind=kind[stops - 1],
-        overlaps=np.minimum(overlaps, 1),
-        topical=np.add.reduceat(recurs, starts, dtype=np.int32) / (stops - starts),
-        edges=np.array(edges, np.float64),
-        copies=copies[same].astype(np.float64),
-        is_repeat=(first[same] != np.arange(len(same))).astype(np.float64),
-        lookalikes=np.bincount(opening)[opening].astype(np.float64),
+        links=links,
+        emphasis=_shares(emphasis, len(EMPHASIS_NAMES), block, lengths, length),
+        words=words,
+        opens_with_link=link[first] > 0,
+        ends_with_link=link[np.concatenate((first[1:], first[:1])) - 1] > 0,
+        copies=np.bincount(same)[same] - 1,
+        is_repeat=order[same] != np.arange(count),
+        same_openings=np.bincount(openings)[openings] - 1,
     )
 
 
-def _codes(text: str) -> Ints:
-    return np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+def _words(codes: Ints, kind: Ints, starts: Ints, end: int, title_length: int) -> tuple[Floats, Ints]:
+    """`Text.words`, and a number for each block's first word. The title and description follow `end`.
+
+    A word is known by its first four characters. One begins after each space and each ideograph.
+    """
+    at = (((kind[:-4] == _SPACE) & (kind[1:-3] != _SPACE)) | (kind[:-4] == _WIDE)).nonzero()[0]
+    next_four = np.ndarray(len(codes) - 4, "<u8", codes, offset=2, strides=(2,))
+    slots = (((next_four[at] | _ASCII_CASE) * _HASH_FACTOR) >> np.uint64(64 - _HASH_BITS)).view(np.int64)
+    title, description = at.searchsorted((end, end + title_length + 1)).tolist()
+    marks = np.zeros((len(WORD_NAMES), 1 << _HASH_BITS), np.bool_)
+    marks[0, slots[title:description]] = marks[1, slots[description:]] = True
+    marks[2] = np.bincount(slots[:title], minlength=1 << _HASH_BITS) > 2 + title // 1000
+    # The spare column serves a last block that has no words.
+    found = np.zeros((len(WORD_NAMES), title + 1), np.bool_)
+    found[:, :title] = marks.take(slots[:title], axis=1)
+    first = at.searchsorted(starts)
+    totals = np.maximum(np.concatenate((first[1:], (title,))) - first, 1)
+    return np.add.reduceat(found, first, axis=1, dtype=np.intp) / totals, equal_ids(next_four[starts])
 
 
-def _runs(codes: Ints) -> Ints:
-    """A hash of the four characters from each position on, blind to ASCII case."""
-    folded = np.append(codes.astype(np.uint16) | 32, np.zeros(3, np.uint16))
-    pairs = folded[:-1] * 181 + folded[1:]
-    hashes: Ints = pairs[:-2] * 40503 + pairs[2:]
-    return hashes
+def _link_kinds(blocks: Blocks) -> Ints:
+    """For each text node, 1 in a link, 2 in a link to a fragment, or else 0."""
+    nodes = blocks.nodes.all
+    anchors = (blocks.nodes.tag == tags.A).nonzero()[0]
+    kinds = [_LINK_KINDS.get(nodes[index].attrs.sget("href")[:1], 1) for index in anchors.tolist()]
+    return _kind_around(blocks, anchors, np.array(kinds, np.intp))
 
 
-def _link_kinds(blocks: Blocks, host: str) -> Ints:
-    nodes = blocks.nodes
-    anchors = (nodes.tag == tags.A).nonzero()[0]
-    kinds = np.zeros(len(nodes.tag), np.intp)
-    targets = [nodes.all[index].attrs.sget("href") for index in anchors.tolist()]
-    kinds[anchors] = [
-        (
-            _EXTERNAL
-            if target[:4] == "http" and host not in target[:60]
-            else _FRAGMENT
-            if target[0] == "#"
-            else _INTERNAL
-        )
-        if target
-        else 0
-        for target in targets
-    ]
-    return kinds[nearest(nodes.parent, kinds > 0)[blocks.text_node]]
+def _kind_around(blocks: Blocks, elements: Ints, kinds: Ints) -> Ints:
+    """For each text node, the kind of the last of these elements to open, or 0 if that has closed."""
+    if not len(elements):
+        return np.zeros(len(blocks.text_node), np.intp)
+    last = elements.searchsorted(blocks.text_node) - 1
+    found: Ints = kinds[last] * ((last >= 0) & (blocks.text_node < blocks.nodes.end[elements][last]))
+    return found
+
+
+def _shares(kind: Ints, kinds: int, block: Ints, lengths: Ints, block_length: Ints) -> Floats:
+    """The share of each block that is in text nodes of each kind, from 1 on."""
+    count = len(block_length)
+    sums = np.bincount(kind * count + block, lengths, (kinds + 1) * count)
+    return sums[count:].reshape(kinds, count) / block_length

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawl_mcp.extract.main_content import tags
 from crawl_mcp.extract.main_content.arrays import Flags, Floats, Ints, cover, indices, range_sums
-from crawl_mcp.extract.main_content.features import Features
-from crawl_mcp.extract.main_content.hints import Hints
-from crawl_mcp.extract.main_content.outline import Outline
+from crawl_mcp.extract.main_content.page import Page
 
 DATE = re.compile(
     r"\d{4}[-/.年]\s?\d{1,2}[-/.月]|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}:\d\d"
@@ -21,7 +18,6 @@ _JOINED = re.compile(r"join|regist|since|seit|inscri|注册", re.IGNORECASE)
 _EDITED = re.compile(r"(?:last )?(?:edited|modified|updated)", re.IGNORECASE)
 _COUNT = re.compile(r"\W?\d[\d.,]*k?(?: (?P<unit>\w+?)s?)?")
 _VOTE_UNITS = ("vote", "upvote", "point", "like")
-_QUOTES = tags.tag_set("blockquote")
 _MAX_BYLINE_SIZE = 110
 _MAX_MARKER_SHAPES = 6
 _MIN_REPLY_SIZE = 25
@@ -29,6 +25,7 @@ _MIN_KEPT_COMMENTS = 4
 _MAX_NAME_SIZE = 30
 _REPLY_WEIGHT = 0.3
 _MIN_THREAD_SHARE = 0.3
+_NO_POSTS = np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,96 +38,110 @@ class _Bylines:
     votes: Flags
 
 
-def keep_posts(keep: Flags, page: Features, outline: Outline, hints: Hints) -> Ints:
+def keep_posts(keep: Flags, page: Page) -> Ints:
     """Returns the box of each post, or none if the page is not a thread."""
+    outline, hints = page.outline, page.hints
     if hints.is_article and not hints.is_forum:
-        return np.zeros(0, np.intp)
-    is_short = (page.size < _MAX_BYLINE_SIZE) & ~outline.is_menu
+        return _NO_POSTS
+    is_quoted = outline.tagged("blockquote")
+    is_short = (page.size < _MAX_BYLINE_SIZE) & ~(outline.tagged("nav") | is_quoted)
     # Where the title is no <h1>, the best guess at it may be the subject line of any post.
-    first = page.headline + 1 if outline.level[page.headline] == 1 else 0
+    first = page.headline + 1 if outline.tagged("h1")[page.headline] else 0
     is_short[:first] = False
     # Where the model keeps several comments, they are what the page is about.
-    is_forum = hints.is_forum or int((keep & outline.named("comment")).sum()) >= _MIN_KEPT_COMMENTS
+    is_forum = hints.is_forum or np.count_nonzero(keep & outline.named("comment")) >= _MIN_KEPT_COMMENTS
     user = is_short & (outline.named("user") | outline.named("author"))
-    is_quoted = outline.tagged(_QUOTES)
-    bylines = _bylines(page, outline, is_short & ~is_quoted, user & ~is_quoted)
+    has_posters = is_forum or np.count_nonzero(user) >= 2
+    if not (has_posters or _has_dated_series(page, is_short)):
+        return _NO_POSTS
+    bylines = _bylines(page, is_short, user)
     is_text = ~(bylines.user | bylines.date | bylines.votes | outline.named("signature"))
     is_text[:first] = is_text[page.headline] = False
-    # On a forum, replies count even where the model takes them for comments under an article.
-    is_reply = is_forum & ~outline.is_boilerplate & (page.link_share < 0.5) & (page.row("copies") == 0)
-    body_size = (
-        page.size * is_text * np.where(keep, 1, _REPLY_WEIGHT * (is_reply & (page.size > _MIN_REPLY_SIZE)))
-    )
+    weight = keep.astype(float)
+    if is_forum:
+        # On a forum, replies count even where the model takes them for comments under an article.
+        is_reply = ~outline.is_boilerplate & (page.link_share < 0.5) & (page.text.copies == 0)
+        weight[is_reply & (page.size > _MIN_REPLY_SIZE) & ~keep] = _REPLY_WEIGHT
+    body_size = page.size * is_text * weight
     posts = _find_posts(page, bylines, body_size)
-    if len(posts) and not is_forum and np.count_nonzero(user) < 2:
-        # With no other sign of a thread, dated items under headings are a listing or a changelog.
-        headings = range_sums(outline.level > 0, page.start[posts], page.stop[posts])
-        posts = posts[:0] if len(posts) < 3 or headings.any() else posts
-    if len(posts):
-        # A quotation of an earlier post, with its "said" and "click to expand", adds nothing.
-        is_echo = is_quoted & ((page.row("same_openings") > 0) | (page.link_share > 0.5))
-        keep |= _bodies(page, outline, posts, body_size) & ~is_echo & ~outline.named("signature")
-        _keep_bylines(keep, page, posts, bylines)
-    return posts
+    start, stop = page.groups.start[posts], page.groups.stop[posts]
+    # With no other sign of a thread, dated items under headings are a listing or a changelog.
+    if not len(posts) or not (
+        has_posters or (len(posts) >= 3 and not range_sums(outline.tagged("heading"), start, stop).any())
+    ):
+        return _NO_POSTS
+    boxes = page.groups.box[posts]
+    # A quotation of an earlier post, with its "said" and "click to expand", adds nothing.
+    is_echo = is_quoted & ((page.text.same_openings > 0) | (page.link_share > 0.5))
+    keep |= _bodies(page, boxes, body_size) & ~is_echo & ~outline.named("signature")
+    _keep_bylines(keep, page, boxes, bylines)
+    return boxes
 
 
-def _bylines(page: Features, outline: Outline, is_short: Flags, user: Flags) -> _Bylines:
-    has_digits = is_short & (page.row("digit_share") > 0)
-    date, votes = is_short & (page.row("time_share") > 0), has_digits & outline.named("votes")
-    edit = np.zeros_like(date)
+def _has_dated_series(page: Page, is_short: Flags) -> bool:
+    """Whether three like blocks may be dates, by two of them. Reading every short block takes much longer."""
+    blocks = (is_short & (page.text.has_digits | page.text.has_time)).nonzero()[0]
+    shapes = page.shape[blocks]
+    for shape in indices(np.bincount(shapes) >= 3):
+        for block in blocks[shapes == shape][:2].tolist():
+            if page.text.has_time[block] or DATE.search(page.blocks.text(block, block + 1)):
+                return True
+    return False
+
+
+def _bylines(page: Page, is_short: Flags, user: Flags) -> _Bylines:
+    has_digits = is_short & page.text.has_digits
+    date, named_votes = is_short & page.text.has_time, page.outline.named("votes")
+    votes, edit = np.zeros((2, len(date)), np.bool_)
     for block in indices(has_digits):
-        text = outline.blocks.text(block, block + 1)
-        date[block] = (date[block] or DATE.search(text) is not None) and not _JOINED.search(text)
-        edit[block] = _EDITED.match(text) is not None
-        count = _COUNT.fullmatch(text)
-        votes[block] = count is not None and (votes[block] or count["unit"] in _VOTE_UNITS)
-    author = user & ~date & (outline.named("author") | (page.link_share > 0)) & (page.size > 1)
+        text = page.blocks.text(block, block + 1)
+        if count := _COUNT.fullmatch(text):
+            votes[block] = named_votes[block] or count["unit"] in _VOTE_UNITS
+        if date[block] or DATE.search(text):
+            date[block] = not _JOINED.search(text)
+            edit[block] = _EDITED.match(text) is not None
+    author = user & ~date & (page.outline.named("author") | (page.link_share > 0)) & (page.size > 1)
     # The name after "edited" is the editor's.
     author[1:] &= ~edit[:-1]
     return _Bylines(author, user, date & ~edit, votes)
 
 
-def _find_posts(page: Features, bylines: _Bylines, body_size: Floats) -> Ints:
-    """A post is the largest box with just one of some repeated kind of byline. The kind that covers most wins."""
-    box_size = range_sums(body_size, page.start, page.stop)
-    markers = bylines.author | bylines.date
+def _find_posts(page: Page, bylines: _Bylines, body_size: Floats) -> Ints:
+    """A post is the largest group with just one of some repeated kind of byline. The kind that covers most wins."""
+    groups, markers = page.groups, bylines.author | bylines.date
     counts = np.bincount(page.shape[markers], minlength=1)
-    best, best_score = np.zeros(0, np.intp), 0.0
-    for shape in (-counts).argsort(kind="stable")[:_MAX_MARKER_SHAPES]:
-        if counts[shape] < 2:
-            break
-        held = range_sums(markers & (page.shape == shape), page.start, page.stop)
-        posts = ((held == 1) & (held[page.parent] > 1) & (box_size > 0)).nonzero()[0]
-        score = box_size[posts].sum() * (1 - 0.5 / max(len(posts), 1))
-        if len(posts) > 1 and score > best_score:
-            best, best_score = posts, score
-    return best if best_score > _MIN_THREAD_SHARE * box_size[0] else best[:0]
+    shapes = (-counts).argsort(kind="stable")[: min(np.count_nonzero(counts > 1), _MAX_MARKER_SHAPES)]
+    if not len(shapes):
+        return _NO_POSTS
+    size = range_sums(body_size, groups.start, groups.stop)
+    held = range_sums(markers & (page.shape == shapes[:, None]), groups.start, groups.stop)
+    is_post = (held == 1) & (held.take(groups.parent, axis=1) > 1) & (size > 0)
+    posts = is_post.sum(axis=1)
+    scores = is_post @ size * (1 - 0.5 / np.maximum(posts, 1)) * (posts > 1)
+    best = scores.argmax()
+    return is_post[best].nonzero()[0] if scores[best] > _MIN_THREAD_SHARE * size[0] else _NO_POSTS
 
 
-def _bodies(page: Features, outline: Outline, posts: Ints, body_size: Floats) -> Flags:
+def _bodies(page: Page, posts: Ints, body_size: Floats) -> Flags:
     """The blocks in the kind of box that best fits the posts' text, however short or full of links they are."""
-    in_posts = cover(page.start[posts], page.stop[posts], len(body_size)) > 0
-    is_inside = cover(posts, _box_ends(outline)[posts], len(page.start)) > 0
-    style = page.names.style * is_inside
-    body = np.bincount(style, range_sums(body_size, page.start, page.stop))
+    blocks = page.blocks
+    in_posts = cover(blocks.start[posts], blocks.stop[posts], len(body_size)) > 0
+    ends = blocks.box_node.searchsorted(blocks.nodes.end[blocks.box_node[posts]])
+    style = page.names.style * (cover(posts, ends, len(blocks.start)) > 0)
+    body = np.bincount(style, range_sums(body_size, blocks.start, blocks.stop))
     # What is not body text counts by its blocks, as buttons and counters are short.
-    other = np.bincount(style, range_sums(body_size == 0, page.start, page.stop)) * _MIN_REPLY_SIZE
+    other = np.bincount(style, range_sums(body_size == 0, blocks.start, blocks.stop)) * _MIN_REPLY_SIZE
     fit = np.minimum(body, total := body_size @ in_posts) / (np.maximum(body, total) + other + 1)
     fit[0] = 0
-    return outline.blocks.within((style == fit.argmax()) & (fit.max() > 0.5))
+    return blocks.within((style == fit.argmax()) & (fit.max() > 0.5))
 
 
-def _box_ends(outline: Outline) -> Ints:
-    blocks = outline.blocks
-    return blocks.box_node.searchsorted(blocks.nodes.end[blocks.box_node])
-
-
-def _keep_bylines(keep: Flags, page: Features, posts: Ints, bylines: _Bylines) -> None:
-    ranges = list(zip(page.start[posts].tolist(), page.stop[posts].tolist(), strict=True))
+def _keep_bylines(keep: Flags, page: Page, posts: Ints, bylines: _Bylines) -> None:
+    ranges = list(zip(page.blocks.start[posts].tolist(), page.blocks.stop[posts].tolist(), strict=True))
     # The opening post often has markup of its own.
     ranges.append((page.headline + 1, ranges[0][0]))
     # Without a telling class, the author is a short link above the text that not every post has.
-    is_common = page.row("copies") * 4 > np.log(max(0.6 * len(posts), 2))
+    is_common = page.text.copies + 1 > max(0.6 * len(posts), 2)
     is_name = (
         (page.link_share > 0.5) & (page.size > 2) & (page.size < _MAX_NAME_SIZE) & ~is_common & ~bylines.date
     )

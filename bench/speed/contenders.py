@@ -20,7 +20,7 @@ CRAWL4AI, CRAWL4AI_IDLE = "crawl4ai", "crawl4ai-idle"
 TRAFILATURA, RS_TRAFILATURA = "trafilatura", "rs-trafilatura"
 SCRAPY, OUR_CALL = "scrapy", "crawl-mcp-call"
 NAMES = (US, SCRAPY, OUR_CALL, PREDECESSOR, CRAWL4AI, CRAWL4AI_IDLE, FETCH, TRAFILATURA, RS_TRAFILATURA)
-CONCURRENT = 3  # the default of both versions of the server
+CONCURRENT = 8  # pages at once, for every contender: our default
 
 _PACKAGES = {
     PREDECESSOR: ["crawl-mcp==0.2.0"],
@@ -74,28 +74,33 @@ class CrawlMcp(Contender):
         return markdown_of(page)
 
     async def batch(self, urls: list[str]) -> list[str]:
-        return [markdown_of(page) for page in await self.server.call("crawl_batch", urls=urls, **self._whole)]
+        return [
+            markdown_of(page) for page in await self.server.call("crawl_batch", urls=urls, **self._for_many)
+        ]
 
     async def crawl(self, url: str, pages: int) -> list[str]:
-        found = await self.server.call("crawl_site", url=url, pages=pages, **self._whole)
+        found = await self.server.call("crawl_site", url=url, pages=pages, **self._for_many)
         return [markdown_of(page) for page in found["results"]]
 
     async def crawl_whole(self, url: str, pages: int) -> int:
-        job = await self.server.call("crawl_site", url=url, pages=pages, concurrent=8, background=True)
+        job = await self.server.call(
+            "crawl_site", url=url, pages=pages, concurrent=CONCURRENT, background=True
+        )
         while job["status"] == "running":
             job = await self.server.call("crawl_job", job_id=job["job_id"], wait_s=30, limit=0)
         return int(job["successful_pages"])
 
     @property
-    def _whole(self) -> dict[str, int]:
-        return {name: value for name, value in self.options.items() if name == "max_chars"}
+    def _for_many(self) -> dict[str, int]:
+        whole = {name: value for name, value in self.options.items() if name == "max_chars"}
+        return whole | {"concurrent": CONCURRENT}
 
 
 class CrawlMcpCall(CrawlMcp):
     """Crawls within one call what this server is otherwise asked to crawl as a job."""
 
     async def crawl_whole(self, url: str, pages: int) -> int:
-        found = await self.server.call("crawl_site", url=url, pages=pages, concurrent=8, depth=100)
+        found = await self.server.call("crawl_site", url=url, pages=pages, concurrent=CONCURRENT, depth=100)
         return int(found["successful_pages"])
 
 

@@ -43,7 +43,7 @@ async def browse(
     timing = Timing(deadline)
     runner = None
     try:
-        async with open_page(pool, request, session, timing, load_images=screenshot) as tab:
+        async with open_page(pool, request, session, timing, drawn=True, load_images=screenshot) as tab:
             settler = Settler(tab, USUAL, request.min_content_length)
             await wait_at_most(timing.waiting_s, tab, settler.settle())
             runner = _StepRunner(tab, settler, timing, await read_page(tab, settler, timing, _ROWS_MISSING))

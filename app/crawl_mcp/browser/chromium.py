@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from contextlib import suppress
 
 import structlog
@@ -16,6 +17,14 @@ LAUNCH_TIMEOUT_S = 30
 CLOSE_TIMEOUT_S = 5
 MAX_SCRIPT_HEAP_MB = 512
 
+_FEATURES = (
+    # Playwright's own, as this list replaces the one that it gives.
+    *("CDPScreenshotNewSurface", "SkipListAccountsWithoutGaiaCookies"),
+    # A tab's next page from the same site gets a new document without a new frame and compositor.
+    "RenderDocument:level/subframe",
+    # On Linux the network process has no sandbox, so it costs time and memory and protects nothing.
+    *(["NetworkServiceInProcess2"] if sys.platform == "linux" else []),
+)
 _FLAGS = (
     # Pages go through their proxy. Whatever does not, such as DNS prefetching, gets nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -26,9 +35,7 @@ _FLAGS = (
     "--block-new-web-contents",
     "--disable-blink-features=AutomationControlled",
     "--disable-gpu",
-    # The first two are Playwright's, whose list this replaces. With the third, a tab's next page from the
-    # same site gets a new document without a new frame and compositor.
-    "--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,RenderDocument:level/subframe",
+    f"--enable-features={','.join(_FEATURES)}",
     f"--js-flags=--max-old-space-size={MAX_SCRIPT_HEAP_MB}",
 )
 # Everything else in the server's environment may be a secret.
@@ -65,6 +72,8 @@ class Launcher:
 
     async def launch(self) -> Chromium:
         driver = None
+        # The driver takes options only from our environment. This one saves 30 MB, at no cost in time.
+        os.environ.setdefault("NODE_OPTIONS", "--max-semi-space-size=1")
         try:
             driver = await async_playwright().start()
             return Chromium(driver, await self._launch_safest(driver))

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Coroutine, Hashable
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from crawl_mcp.browser.chromium import CLOSE_TIMEOUT_S, Chromium, Launcher
 from crawl_mcp.browser.failures import browser_stopped
+from crawl_mcp.browser.parking import ParkedTabs, TabOwner
 from crawl_mcp.browser.series import Series
 from crawl_mcp.browser.state import BrowserState
 from crawl_mcp.browser.tab import Tab
@@ -19,9 +20,6 @@ from crawl_mcp.net.identity import USER_AGENT
 from crawl_mcp.settings import Settings
 
 OPEN_TIMEOUT_S = 15
-# How long a used tab is kept for the next page of the same crawl.
-_PARKED_S = 5
-_CLEAR_TIMEOUT_S = 2
 # A renderer is slow to give back the memory of the pages that it has shown.
 _PAGES_PER_TAB = 20
 _CONSECUTIVE_CALLS_S = 0.06
@@ -29,8 +27,6 @@ _CONSECUTIVE_CALLS_S = 0.06
 _AFTER_REPLY_S = 0.04
 # As many blank tabs are kept ready as were last in use at once, up to this.
 _MAX_SPARES = 3
-# A series that has that many tabs waits this long for one of them, which is cheaper than opening another.
-_WAIT_FOR_PARKED_S = 0.15
 
 T = TypeVar("T")
 
@@ -49,16 +45,6 @@ class _Lease:
     generation: _Generation
     opening: asyncio.Task[Tab]
     pages: int = 0
-
-
-@dataclass(eq=False)
-class _Parked:
-    """A used tab, kept for the same visitor's next page in the same series."""
-
-    lease: _Lease
-    series: Series
-    visitor: Hashable
-    clearing: asyncio.Task[bool]
 
 
 class Pool:
@@ -84,9 +70,7 @@ class Pool:
         self._current: _Generation | None = None
         self._generations: set[_Generation] = set()
         self._spares: list[_Lease] = []
-        self._parked: list[_Parked] = []
-        self._tab_parked = asyncio.Event()
-        self._in_use: list[tuple[Series | None, Hashable]] = []
+        self._parked: ParkedTabs[_Lease] = ParkedTabs(self._release_after_reply)
         self._idle_timer: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closed = False
@@ -99,31 +83,15 @@ class Pool:
         return BrowserState(running, self._launches, self._slots.in_use, self._slots.queued)
 
     @asynccontextmanager
-    async def tab(self, series: Series | None, visitor: Hashable) -> AsyncIterator[Tab]:
-        """A blank, guarded tab in a context that nobody has used, or only this visitor in this series."""
+    async def tab(self, owner: TabOwner | None = None) -> AsyncIterator[Tab]:
+        """A blank, guarded tab in a context that nobody has used, or only the same owner."""
         self._callers += 1
         self._most_callers = max(self._most_callers, self._callers)
         if self._idle_timer:
             self._idle_timer.cancel()
         try:
-            async with self._slots:
-                lease = await self._take(series, visitor)
-                # Opening a spare tab now slows this page, so it is done only when calls follow closely.
-                if not series and time.monotonic() - self._freed_at < _CONSECUTIVE_CALLS_S:
-                    self._make_spares()
-                try:
-                    yield lease.opening.result()
-                except BaseException:
-                    self._release(lease)
-                    raise
-                else:
-                    if not (series and self._park(lease, series, visitor)):
-                        self._release(lease, _AFTER_REPLY_S)
-                finally:
-                    self._in_use.remove((series, visitor))
-                    self._freed_at = time.monotonic()
-                    if not series:
-                        asyncio.get_running_loop().call_later(_AFTER_REPLY_S, self._make_spares)
+            async with self._slots, self._borrow(owner) as tab:
+                yield tab
         finally:
             self._callers -= 1
             if not self._callers and not self._closed:
@@ -141,22 +109,31 @@ class Pool:
         while self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def _take(self, series: Series | None, visitor: Hashable) -> _Lease:
-        if series and not self._spares and self._in_use.count((series, visitor)) >= _MAX_SPARES:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_WAIT_FOR_PARKED_S):
-                    while not self._find_parked(series, visitor):
-                        self._tab_parked.clear()
-                        await self._tab_parked.wait()
-        self._in_use.append((series, visitor))
-        try:
-            return await self._take_parked(series, visitor) or await self._take_working()
-        except BaseException:
-            self._in_use.remove((series, visitor))
-            raise
-
-    def _find_parked(self, series: Series | None, visitor: Hashable) -> _Parked | None:
-        return next((it for it in self._parked if (it.series, it.visitor) == (series, visitor)), None)
+    @asynccontextmanager
+    async def _borrow(self, owner: TabOwner | None) -> AsyncIterator[Tab]:
+        if owner and not self._spares:
+            await self._parked.wait_if_worthwhile(owner)
+        with self._parked.counted(owner):
+            if lease := await self._parked.take(owner):
+                lease.generation.tabs_made += 1
+            else:
+                lease = await self._take_working()
+            # Opening a spare tab now slows this page, so it is done only when calls follow closely.
+            if not owner and time.monotonic() - self._freed_at < _CONSECUTIVE_CALLS_S:
+                self._make_spares()
+            try:
+                yield lease.opening.result()
+            except BaseException:
+                self._release(lease)
+                raise
+            else:
+                self._park_or_release(lease, owner)
+            finally:
+                self._freed_at = time.monotonic()
+                if owner:
+                    owner.series.on_end.add(self._end_series)
+                else:
+                    asyncio.get_running_loop().call_later(_AFTER_REPLY_S, self._make_spares)
 
     async def _take_working(self) -> _Lease:
         # The spare tab, or the whole browser, may have been killed since the last call.
@@ -179,42 +156,18 @@ class Pool:
                 return lease
         raise browser_stopped()
 
-    async def _take_parked(self, series: Series | None, visitor: Hashable) -> _Lease | None:
-        if not (parked := self._find_parked(series, visitor)):
-            return None
-        self._parked.remove(parked)
-        lease, is_usable = parked.lease, False
-        try:
-            is_usable = await parked.clearing and not lease.opening.result().has_failed
-        finally:
-            if not is_usable:
-                self._release(lease)
-        lease.generation.tabs_made += 1
-        return lease if is_usable else None
-
-    def _park(self, lease: _Lease, series: Series, visitor: Hashable) -> bool:
-        """Returns whether the tab was kept."""
-        series.on_end.add(self._end_series)
+    def _park_or_release(self, lease: _Lease, owner: TabOwner | None) -> None:
         generation, settings = lease.generation, self._settings
         lease.pages += 1
         in_service = generation is self._current and generation.tabs_made < settings.browser_retire_after
-        if not in_service or lease.pages > _PAGES_PER_TAB or len(self._parked) >= settings.browser_pages:
-            return False
-        parked = _Parked(lease, series, visitor, self._start(_clear(lease.opening.result())))
-        self._parked.append(parked)
-        self._tab_parked.set()
-        asyncio.get_running_loop().call_later(_PARKED_S, self._unpark, parked)
-        return True
-
-    def _unpark(self, parked: _Parked) -> None:
-        if parked in self._parked:
-            self._parked.remove(parked)
-            parked.clearing.cancel()
-            self._release(parked.lease, _AFTER_REPLY_S)
+        has_room = len(self._parked) < settings.browser_pages
+        if owner and in_service and has_room and lease.pages <= _PAGES_PER_TAB:
+            self._parked.park(lease, lease.opening.result(), owner)
+        else:
+            self._release_after_reply(lease)
 
     def _end_series(self, series: Series) -> None:
-        for parked in [it for it in self._parked if it.series is series]:
-            self._unpark(parked)
+        self._parked.release_all(series)
         asyncio.get_running_loop().call_later(_AFTER_REPLY_S, self._make_spares)
 
     def _make_spares(self) -> None:
@@ -251,8 +204,11 @@ class Pool:
             finally:
                 browser.remove_listener("disconnected", give_up)
 
-    def _release(self, lease: _Lease, after_s: float = 0) -> None:
-        self._start(self._close_tab(lease, after_s))
+    def _release(self, lease: _Lease) -> None:
+        self._start(self._close_tab(lease, after_s=0))
+
+    def _release_after_reply(self, lease: _Lease) -> None:
+        self._start(self._close_tab(lease, _AFTER_REPLY_S))
 
     async def _close_tab(self, lease: _Lease, after_s: float) -> None:
         generation = lease.generation
@@ -272,8 +228,7 @@ class Pool:
         generation, self._current = self._current, None
         while self._spares:
             self._release(self._spares.pop())
-        for parked in list(self._parked):
-            self._unpark(parked)
+        self._parked.release_all()
         if generation and not generation.tabs_open:
             self._close(generation)
 
@@ -291,11 +246,3 @@ class Pool:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
-
-
-async def _clear(tab: Tab) -> bool:
-    """Returns whether the tab can be used again."""
-    with suppress(Exception):
-        await asyncio.wait_for(tab.clear(), _CLEAR_TIMEOUT_S)
-        return True
-    return False

@@ -48,6 +48,7 @@ class PageProbe:
     matched: bool = False  # the awaited selector
     idle: Sequence[str] = ()  # the URLs of open requests that nothing awaits, or that a polling loop made
     long_polls: Sequence[str] = ()  # those of them whose answer only leads to the same request again
+    may_have_virtual_list: bool = False
     watches_scrolling: bool = False  # it asks to be told when an element comes into view
     shared_workers: Sequence[str] = ()  # the URLs of their scripts
 

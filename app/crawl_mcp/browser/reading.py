@@ -9,6 +9,7 @@ from yarl import URL
 
 from crawl_mcp.browser import failures
 from crawl_mcp.browser.consent import refuse_consent
+from crawl_mcp.browser.parking import TabOwner
 from crawl_mcp.browser.pool import Pool
 from crawl_mcp.browser.readiness import ENHANCED, USUAL
 from crawl_mcp.browser.scrolling import Scroller
@@ -104,20 +105,26 @@ async def _scroll_and_read(tab: Tab, settler: Settler, request: ReadRequest, tim
 
 @asynccontextmanager
 async def open_page(
-    pool: Pool, request: ReadRequest, session: Session, timing: Timing, load_images: bool = False
+    pool: Pool,
+    request: ReadRequest,
+    session: Session,
+    timing: Timing,
+    *,
+    drawn: bool = False,
+    load_images: bool = False,
 ) -> AsyncIterator[Tab]:
     """A tab in which the document has begun to arrive."""
     late = CrawlError(ErrorCode.BUSY, "The browser is busy and no tab came free in time. Retry shortly.")
     try:
         async with (
             asyncio.timeout(timing.reading_s),
-            pool.tab(current_series.get(), (URL(request.url).origin(), request.identity)) as tab,
+            pool.tab(_owner_of(request)) as tab,
             using_session(tab, session),
         ):
             if request.wait_for:
                 await check_selector(tab, request.wait_for)
             late = CrawlError(ErrorCode.TIMEOUT, "The site did not answer in time. Try again later.")
-            await tab.visit(request.url, dict(request.headers), load_images=load_images)
+            await tab.visit(request.url, dict(request.headers), drawn=drawn, load_images=load_images)
             try:
                 yield tab
             finally:
@@ -127,6 +134,11 @@ async def open_page(
         raise late from None
     except DocumentGoneError:
         raise failures.browser_stopped() from None
+
+
+def _owner_of(request: ReadRequest) -> TabOwner | None:
+    series = current_series.get()
+    return TabOwner(series, str(URL(request.url).origin()), request.identity) if series else None
 
 
 async def wait_at_most(seconds: float, tab: Tab, waiting: Awaitable[None]) -> None:

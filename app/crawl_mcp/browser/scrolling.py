@@ -27,7 +27,7 @@ class Scroller:
         self._settler = settler
 
     async def read_virtual_lists(self) -> None:
-        while await self._ask("scrollLists"):
+        while self._settler.probe.may_have_virtual_list and await self._ask("scrollLists"):
             await self._settler.settle()
 
     async def reveal_lazy_content(self, in_margins_too: bool) -> None:

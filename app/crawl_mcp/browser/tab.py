@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Error, Frame, Page, Request, Response
 
-from crawl_mcp.browser import failures
+from crawl_mcp.browser import failures, screen
 from crawl_mcp.browser.intercept import Interceptor
 from crawl_mcp.browser.page_scripts import EXPORTS, INIT_SCRIPT
 from crawl_mcp.browser.series import on_page_request
@@ -72,6 +72,7 @@ class Tab:
         try:
             context = await browser.new_context(
                 proxy={"server": await proxy.start(), "bypass": "<-loopback>"},
+                viewport={"width": screen.WIDTH, "height": screen.HEIGHT},
                 accept_downloads=False,
                 service_workers="block",
             )
@@ -80,7 +81,8 @@ class Tab:
             tab = cls(page, await context.new_cdp_session(page), proxy)
             override = user_agent_override(user_agent, browser.version)
             naming = tab._session.send("Emulation.setUserAgentOverride", override)
-            await tab.unless_failed(asyncio.gather(tab._interceptor.enable(), naming))
+            sizing = tab._session.send("Emulation.setDeviceMetricsOverride", screen.UNDRAWN)
+            await tab.unless_failed(asyncio.gather(tab._interceptor.enable(), naming, sizing))
         except BaseException:
             await proxy.aclose()
             raise
@@ -115,9 +117,13 @@ class Tab:
         """Raise unless the tab still answers."""
         await self.call("0")
 
-    async def visit(self, url: str, headers: Mapping[str, str], *, load_images: bool = False) -> None:
-        """Open the tab's first page. `headers` go to that page's origin only."""
+    async def visit(self, url: str, headers: Mapping[str, str], *, drawn: bool, load_images: bool) -> None:
+        """Open the tab's first page. `headers` go to that page's origin only. Clicks need it `drawn`."""
         try:
+            if drawn:
+                await self.unless_failed(
+                    self._session.send("Emulation.setDeviceMetricsOverride", screen.DRAWN)
+                )
             await self.unless_failed(self._interceptor.configure(url, headers, load_images))
             if on_sent := on_page_request.get():
                 self._on_sent = on_sent

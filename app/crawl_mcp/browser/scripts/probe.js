@@ -75,6 +75,9 @@ function isPlaceholder(element, text) {
   return !isTitle && !isInSentence && !element.closest(QUOTED) && element.getBoundingClientRect().height > 1;
 }
 
+/** What a page last told screen readers stays there long after it was true. */
+const isAnnouncement = (element) => element.hasAttribute("aria-live") && element.getBoundingClientRect().height <= 1;
+
 // Digits are left out so that a clock or a counter is not taken for new text.
 const countLetters = (text) => text.replace(/[\d\s.:]+/g, "").length;
 
@@ -90,7 +93,10 @@ function measure() {
   while (stack.length && found.prose < MAX_MEASURED_CHARS) {
     const [raw, region, inWritten] = stack.pop();
     const element = unclobbered(raw);
-    if (element.shadowRoot) watch(element.shadowRoot);
+    if (element.shadowRoot) {
+      watch(element.shadowRoot);
+      found.hasShadowRoots = true;
+    }
     if (element.loading === "lazy" && element.localName === "iframe" && element.src.startsWith(location.origin)) {
       element.loading = "eager";
     }
@@ -112,6 +118,7 @@ function measure() {
         if (region === "control") found.labels += text.length;
         if (region !== "prose") continue;
         if (text.length < 60 && LOADING_TEXT.test(text) && isVisible(raw)) {
+          if (isAnnouncement(element)) continue;
           found.loadingSigns.push(raw);
           found.loadingMessage ||= LOADING_MESSAGE.test(text) && isPlaceholder(element, text);
         } else {
@@ -127,6 +134,7 @@ function measure() {
     if (element.matches(BUSY) && isVisible(raw)) found.loadingSigns.push(raw);
   }
   if (stack.length) {
+    found.hasShadowRoots = true; // for all we know
     const text = document.body.textContent;
     found.prose = Math.max(found.prose, text.length);
     found.letters += countLetters(text);
@@ -199,6 +207,7 @@ async function probe({ skipAhead, polled, horizonMs, foreignToo, selector }) {
     ticking: timers.size > 0 || nativeNow() - frameAskedAt < 100,
     idle: idleRequests(),
     long_polls: longPolls(),
+    may_have_virtual_list: Boolean(measured.hasShadowRoots || document.querySelector(INLINE_SIZE)),
     watches_scrolling: watchedTargets.size > 0,
     shared_workers: [...sharedWorkerUrls],
     matched: Boolean(selector) && selectAll(selector).length > 0,

@@ -149,6 +149,12 @@ def test_every_sheet_is_a_table_of_values():
     assert read(xlsx()).markdown == f"## Spring\n\n{table}\n\n## Autumn\n\n{table}"
 
 
+def test_a_book_keeps_ticks_and_formulas_after_an_element_that_closes_itself():
+    body = '<script src="a.js"/><ul><li><input type="checkbox" checked=""/>Oil</li></ul><p><span class="math">\\(x^2\\)</span></p>'
+    page = f'<html xmlns="http://www.w3.org/1999/xhtml"><head><title/></head><body>{body}</body></html>'
+    assert read(epub(**{"a.xhtml": page})).markdown.endswith("- [x] Oil\n\n$x^2$")
+
+
 def test_a_book_reads_in_spine_order():
     document = read(epub())
     assert document.markdown == "# Lights\n\n## Dusk\n\nIt burns until dawn.\n\n## Dawn\n\nThe lamp goes out."

@@ -172,7 +172,7 @@ START = "SwaggerUIBundle({{ url: 'https://petstore.example/v2.json', {} }})".for
             f'o = {{"swaggerDoc": {json.dumps(openapi_3())}}}',
         ),
         ('<!doctype html><redoc spec-url="/api.json"></redoc>', ""),
-        ("<!doctype html><div id=redoc-container></div><script>Redoc.init('api.json', {})</script>", ""),
+        ("<!doctype html><div id=reference></div><script>Redoc.init('api.json', {})</script>", ""),
     ],
     ids=["attribute", "inline", "configuration", "within the script", "redoc", "redoc.init"],
 )

@@ -16,6 +16,7 @@ from crawl_mcp.extract.formats.office.binary.container import MALFORMED, Contain
 from crawl_mcp.extract.formats.office.binary.doc import DocText
 from crawl_mcp.extract.formats.office.binary.ppt import Presentation
 from crawl_mcp.extract.formats.office.binary.xls import xls_notes
+from crawl_mcp.extract.formats.office.book import book_markdown
 from crawl_mcp.extract.formats.office.embedded import read_chunk
 from crawl_mcp.extract.formats.office.open_document import ods_notes, odt_margins, prepare_odp, prepare_odt
 from crawl_mcp.extract.formats.office.package import MAX_UNPACKED_BYTES, Package, margin_texts
@@ -132,6 +133,10 @@ class _Converter:
 
         if kind in ("xlsx", "ods"):
             return _workbook(package, data, kind, self._links)
+        if kind == "epub":
+            markdown, missing = book_markdown(package)
+            self.unread += map(posixpath.basename, missing)
+            return markdown
         if kind == "docx":
             prepare_docx(package, read_embedded)
         elif kind == "pptx" and not prepare_pptx(package, read_embedded):

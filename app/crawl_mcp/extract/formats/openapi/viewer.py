@@ -37,11 +37,12 @@ def description_url(tree: LexborHTMLParser, base: str) -> str | None:
     for selector, attribute in _ELEMENTS.items():
         if (element := tree.css_first(selector)) and (reference := element.attributes.get(attribute)):
             return resolve_link(base, reference)
-    if not (root := tree.css_first(_ROOT)) or root.text(strip=True):
+    # The element that a viewer fills may have any name.
+    if (root := tree.css_first(_ROOT)) and root.text(strip=True):
         return None
     for script in tree.css("script"):
         source = script.attributes.get("src") or ""
-        if _START_SCRIPT.search(source) and "swagger" in (root.id or ""):
+        if _START_SCRIPT.search(source) and root and "swagger" in (root.id or ""):
             return resolve_link(base, source)
         if _STARTS_VIEWER.search(code := script.text()) and (reference := _named_address(code)):
             return resolve_link(base, reference)

@@ -2,29 +2,18 @@
 
 import re
 from base64 import b64encode
-from typing import Any
 
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
 from crawl_mcp.extract.images import bounded_image
-from crawl_mcp.search.downloads import Saved
 from crawl_mcp.services import Services
+from crawl_mcp.tools.search_images import RESOURCE_PREFIX
 
 Context = ServerRequestContext[Services]
 
-_PREFIX = "crawl-mcp://downloads/"
-_URI = re.compile(re.escape(_PREFIX) + r"(\w+)(/small)?")
-# In base64, more than this is past the 1 MiB that some clients accept in one event.
-_LARGE_BYTES = 750_000
-
-
-def resource_links(saved: Saved) -> dict[str, Any]:
-    uri = _PREFIX + saved.id
-    return {"resource_uri": uri} | (
-        {"small_resource_uri": f"{uri}/small"} if saved.size > _LARGE_BYTES else {}
-    )
+_URI = re.compile(re.escape(RESOURCE_PREFIX) + r"(\w+)(/small)?")
 
 
 async def list_resources(
@@ -40,12 +29,12 @@ async def list_resource_templates(
     return types.ListResourceTemplatesResult(
         resource_templates=[
             types.ResourceTemplate(
-                uri_template=_PREFIX + "{id}",
+                uri_template=RESOURCE_PREFIX + "{id}",
                 name="download",
                 description="An image that search_images downloaded. Its result gives the URI.",
             ),
             types.ResourceTemplate(
-                uri_template=_PREFIX + "{id}/small",
+                uri_template=RESOURCE_PREFIX + "{id}/small",
                 name="small_download",
                 description="The same image, scaled down to a size that models and clients accept.",
             ),

@@ -4,8 +4,11 @@ from crawl_mcp.answer.page_object import Json
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.search.downloads import Saved
 from crawl_mcp.search.images import ImageOutcome, ImageRequest, ImageResults
-from crawl_mcp.tools.resources import resource_links
 from crawl_mcp.tools.search_results import search_object
+
+RESOURCE_PREFIX = "crawl-mcp://downloads/"
+# In base64, more than this is past the 1 MiB that some clients accept in one event.
+_LARGE_BYTES = 750_000
 
 
 def images_object(request: ImageRequest, results: ImageResults) -> Json:
@@ -36,7 +39,14 @@ def _download_entry(outcome: ImageOutcome) -> Json:
         "url": outcome.url,
         "filepath": str(saved.path),
         "size": saved.size,
-    } | resource_links(saved)
+    } | _resource_links(saved)
+
+
+def _resource_links(saved: Saved) -> Json:
+    uri = RESOURCE_PREFIX + saved.id
+    return {"resource_uri": uri} | (
+        {"small_resource_uri": f"{uri}/small"} if saved.size > _LARGE_BYTES else {}
+    )
 
 
 def _analysis_entry(outcome: ImageOutcome) -> Json:

@@ -150,7 +150,8 @@ def test_every_sheet_is_a_table_of_values():
 
 
 def test_a_book_keeps_ticks_and_formulas_after_an_element_that_closes_itself():
-    body = '<script src="a.js"/><ul><li><input type="checkbox" checked=""/>Oil</li></ul><p><span class="math">\\(x^2\\)</span></p>'
+    body = '<script src="a.js"/><ul><li><input type="checkbox" checked=""/>Oil</li></ul>'
+    body += '<p><span class="math">\\(x^2\\)</span></p>'
     page = f'<html xmlns="http://www.w3.org/1999/xhtml"><head><title/></head><body>{body}</body></html>'
     assert read(epub(**{"a.xhtml": page})).markdown.endswith("- [x] Oil\n\n$x^2$")
 

@@ -19,8 +19,9 @@ MENU = f"<nav>{'<a href=/>A long menu item</a>' * 40}</nav>"
         '<iframe src="/pdfjs/web/viewer.html?file=%2Fn.pdf#page=2"></iframe>',
         '<iframe src="https://docs.google.com/gview?url=https://example.org/n.pdf&embedded=true"></iframe>',
         '<frameset><frame src="/bar.html"><frame src="/n.pdf"></frameset>',
+        '<div id="v"></div><script>PDFObject.embed("/n.pdf", "#v")</script>',
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_wrapper_names_its_pdf(html):
     assert wrapped_pdf_url(ElementIndex(parse_html(html)), URL) == "https://example.org/n.pdf"

@@ -14,6 +14,7 @@ _SOURCES = ("data-src", "data-lazy-src", "data-cookieblock-src", "data-src-cmplz
 _PDF_PATH = re.compile(r"\.pdf$", re.IGNORECASE)
 # PDF.js, and Google's document viewer.
 _VIEWER_PATH = re.compile(r"/(?:viewer(?:\.html|\.php)?|gview)$")
+_EMBED_CALL = re.compile(r"""PDFObject\.embed\(\s*["']([^"'\s]+)["']\s*[,)]""")
 _OUTSIDE_CONTENT = "script,style,noscript,template,nav,header,footer,aside,object,iframe,button"
 # A title, a date and a download link fit in this. A page that says more has content of its own.
 _MAX_WRAPPER_CHARS = 250
@@ -33,10 +34,12 @@ def frame_source(node: LexborNode) -> str:
 def wrapped_pdf_url(page: ElementIndex, url: str) -> str | None:
     """The address of the PDF, if showing that one file is all that the page does."""
     frames = page.tagged("embed", "object", "iframe", "frame")
-    if not frames:
+    scripted = [named[1] for script in page.tagged("script") if (named := _EMBED_CALL.search(script.text()))]
+    if not (frames or scripted):
         return None
     base = base_url(page, url)
     found = {pdf.partition("#")[0] for frame in frames if (pdf := _pdf_url(frame, base))}
+    found.update(pdf.partition("#")[0] for name in scripted if (pdf := resolve_link(base, name)))
     if len(found) != 1 or _own_chars(page.tree) > _MAX_WRAPPER_CHARS:
         return None
     pdf = found.pop()

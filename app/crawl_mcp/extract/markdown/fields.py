@@ -63,7 +63,7 @@ def resolve_fields(index: ElementIndex) -> None:
 
 
 def _box(is_ticked: bool) -> str:
-    return "[x] " if is_ticked else "[ ] "
+    return " [x] " if is_ticked else " [ ] "
 
 
 def _prepend_box(node: LexborNode, is_ticked: bool) -> None:

@@ -17,6 +17,8 @@ from crawl_mcp.extract.markdown.nodes import (
 )
 
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "aok-hidden", "tw-hidden"})
+# These mark the copy for narrow screens.
+_HIDING_CLASSES |= {"d-sm-none", "d-md-none", "d-lg-none", "sm:hidden", "md:hidden", "lg:hidden"}
 _SCREEN_READER_CLASSES = frozenset({
     "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "screen-reader-only", "show-for-sr",
     "element-invisible", "a-offscreen", "u-visually-hidden", "govuk-visually-hidden", "u-sr-only",

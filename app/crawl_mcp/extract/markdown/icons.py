@@ -16,7 +16,7 @@ LIGATURE_CLASSES = frozenset(
 _YES, _NO = "✓", "✗"
 _MARKS = {
     _NO: r"x|xmark|times|cross|close|cancel|clear|no|false|ban|unchecked|unavailable|unsupported",
-    _YES: r"check|checked|checkmark|tick|done|ok|yes|true",
+    _YES: r"check2?|checked|checkmark|tick|done|ok|yes|true",
     "–": r"minus|dash|remove",
 }
 _MARK_NAMES = {mark: re.compile(rf"(?<![a-z\d])(?:{names})(?![a-z\d])") for mark, names in _MARKS.items()}

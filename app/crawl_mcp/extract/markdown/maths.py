@@ -85,6 +85,9 @@ def normalise_maths(index: ElementIndex) -> None:
         text = node.text(deep=False).strip()
         if _DELIMITED.fullmatch(text) and next(node.iter(), None) is None:
             _put(node, text, node.tag == "div")
+        # Pandoc leaves the delimiters out for KaTeX.
+        elif text and next(node.iter(), None) is None and not {"inline", "display"}.isdisjoint(classes(node)):
+            _put(node, text, "display" in classes(node))
         elif (
             node.tag == "div" and (drawn := node.css_first("img[alt]")) and not node.css_first("p p,div div")
         ):

@@ -175,9 +175,10 @@ async def test_a_process_with_another_store_leaves_the_index_alone_until_it_is_a
     async with serve_redis() as redis, serve(redis_url=redis.url, **options) as other:
         await other.call("crawl_job")
         assert index.exists()
+        (foreign := index.with_name("notes.sqlite")).touch()
         os.utime(index.parent, (0, 0))
         await other.call("crawl_job")
-        assert not index.exists()
+        assert not index.exists() and foreign.exists()
 
 
 async def test_an_index_counts_towards_the_room_for_jobs(site):

@@ -146,7 +146,7 @@ class KeptSite:
 
     async def _append(self, job: JobState) -> None:
         snapshot = job.snapshot
-        if snapshot.summary.recorded >= _MOST_PAGES or self._size_of(job) >= _SITE_SHARE * self._room:
+        if snapshot.summary.recorded >= _MOST_PAGES or job.size >= _SITE_SHARE * self._room:
             self._may_store = False
             return
         keys, reads = set(self._stored_keys), []

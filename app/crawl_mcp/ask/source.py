@@ -39,7 +39,6 @@ class QuestionSource(PageSource):
         # Called when a page that is being rendered goes past the limit.
         self.on_limit: Callable[[], None] = lambda: None
         self._heaviest = 0  # the most requests of one rendering
-        self._renders_inner_pages = False
 
     def was_refused(self, page: Page) -> bool:
         """Whether the page was not read because no requests were left."""
@@ -47,17 +46,17 @@ class QuestionSource(PageSource):
 
     def pages_within_limit(self, site: Site | None) -> float:
         """How many pages may be read at once, if each needs as many requests as the heaviest rendering so far."""
-        if not site or (site.prefer_fast and not self._renders_inner_pages):
+        if not site or site.prefer_fast:
             return math.inf
         # One rendering alone shows what the others will need.
         return self._requests_left // self._heaviest if self._heaviest else 1
 
     async def read_entry(self, link: CrawlLink, deadline: Deadline) -> tuple[CrawledPage, Site | None]:
-        self._count_rendering(link)
+        self._count_rendering()
         return await super().read_entry(link, deadline)
 
     async def read(self, link: CrawlLink, site: Site | None, deadline: Deadline) -> CrawledPage:
-        self._count_rendering(link)
+        self._count_rendering()
         return await super().read(link, site, deadline)
 
     async def inspect(
@@ -133,7 +132,7 @@ class QuestionSource(PageSource):
             raise CrawlError(ErrorCode.INVALID_ARGUMENT, _OUT_OF_REQUESTS)
         self.requests += 1
 
-    def _count_rendering(self, link: CrawlLink) -> None:
+    def _count_rendering(self) -> None:
         """Counts what the browser asks for, should the current task render this page."""
         sent = 0
 
@@ -143,7 +142,6 @@ class QuestionSource(PageSource):
             # The request for the page itself has been counted, as it would over plain HTTP.
             self.requests += sent > 1
             self._heaviest = max(self._heaviest, sent)
-            self._renders_inner_pages |= link.depth > 0
             if self._requests_left < 0:
                 self.on_limit()
 

@@ -41,8 +41,8 @@ def _small(title: str, group: str, name: str, **options: Any) -> Case:
     return Case(title, group, partial(reading.small_page, name=name, **options), command=command)
 
 
-def _question(title: str, again: bool) -> Case:
-    work, command = (partial(each.ask_site, again=again) for each in (keeping, commands))
+def _question(title: str, turn: int) -> Case:
+    work, command = (partial(each.ask_site, turn=turn) for each in (keeping, commands))
     return Case(title, "ask", work, command=command, warm_up=reading.passages, repeats=False)
 
 
@@ -75,8 +75,9 @@ CASES = {
     "site": Case("Site (pages)", "site", partial(reading.site, "page"), 100, commands.site),
     "site-query": Case("Site, `query` (pages)", "site", reading.site_query, 10),
     "job": Case("Site as a background job (pages)", "job", reading.job, 100),
-    "ask": _question("A question to a site", again=False),
-    "ask-again": _question("A second question to it", again=True),
+    "ask": _question("A question to a site", 0),
+    "ask-again": _question("A second question, which kept pages answer weakly", 1),
+    "ask-kept": _question("A third, which they answer well", 2),
     "save": Case("Saving a site (pages)", "saved", keeping.save_site, 100, commands.save_site),
     "ask-saved": Case(
         "A question to a saved site (pages)",
@@ -90,7 +91,16 @@ CASES = {
         "Refreshing it (pages)", "saved", keeping.refresh, 100, commands.refresh, warm_up=reading.small_page
     ),
     "records": Case("extract_data (rows of a table)", "records", keeping.records, 300, commands.records),
-    "scan": Case("A scanned PDF (pages)", "scan", keeping.scan, 1, commands.scan),
+    # The server remembers a scan that it has read, and the site has only one of each size.
+    "scan": Case(
+        "A scanned PDF (pages)",
+        "scan",
+        keeping.scan,
+        1,
+        commands.scan,
+        warm_up=keeping.other_scan,
+        repeats=False,
+    ),
     "session": Case("Small page, `session`", "browser", keeping.with_session, command=commands.with_session),
     "render": _small("Rendered page", "browser", "app-0"),
     "wait-for": _small("Rendered page, `wait_for`", "browser", "app-0", wait_for="main h1"),

@@ -4,7 +4,7 @@ import json
 
 from bench.speed.pages import PARAGRAPHS, numbers_of
 from bench.speed.text import require, require_marks
-from bench.speed.wide.keeping import FIRST_ASKED, SECOND_ASKED, question, require_scanned, sign_in
+from bench.speed.wide.keeping import question, require_scanned, sign_in, site_question
 from bench.speed.wide.reading import count_pages, marks_of
 from bench.speed.wide.searching import offer
 from bench.speed.wide.trial import Trial
@@ -43,9 +43,9 @@ async def search(trial: Trial) -> None:
     )
 
 
-async def ask_site(trial: Trial, again: bool = False) -> None:
-    trial = await trial.once("asked", ask_site) if again else trial
-    query, sought = question(trial, SECOND_ASKED if again else FIRST_ASKED)
+async def ask_site(trial: Trial, turn: int = 0) -> None:
+    trial = await trial.once("asked", ask_site) if turn else trial
+    query, sought = site_question(trial, turn)
     require(sought in await _run(trial, "site", trial.url("page-0"), "--query", query), "No answer")
     trial.leave("asked")
 

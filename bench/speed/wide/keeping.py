@@ -8,12 +8,9 @@ from typing import Any
 from bench.speed.contenders import markdown_of
 from bench.speed.figures import Figures
 from bench.speed.pages import numbers_of
-from bench.speed.text import mark, new_nonce, require, require_marks
+from bench.speed.text import mark, new_nonce, require, require_marks, sentence
 from bench.speed.wide.reading import small_page
 from bench.speed.wide.trial import Trial
-
-# The pages of the generated site that a first and a second question ask about.
-FIRST_ASKED, SECOND_ASKED = 3, 7
 
 
 def question(trial: Trial, page: int) -> tuple[str, str]:
@@ -22,13 +19,20 @@ def question(trial: Trial, page: int) -> tuple[str, str]:
     return f"entry {sought} in harbour log {page}", sought
 
 
+def site_question(trial: Trial, turn: int) -> tuple[str, str]:
+    """The first two name a passage by little but its mark, which is a weak match. The third also has its words."""
+    page = (3, 7, 5)[turn]
+    query, sought = question(trial, page)
+    return f"{query}: {sentence(numbers_of(page)[5] * 4)}" if turn == 2 else query, sought
+
+
 def _require_answer(found: dict[str, Any], sought: str) -> None:
     require(any(sought in page["markdown"] for page in found["results"]), f"No answer: {found.get('note')}")
 
 
-async def ask_site(trial: Trial, again: bool = False) -> None:
-    trial = await trial.once("asked", ask_site) if again else trial
-    query, sought = question(trial, SECOND_ASKED if again else FIRST_ASKED)
+async def ask_site(trial: Trial, turn: int = 0) -> None:
+    trial = await trial.once("asked", ask_site) if turn else trial
+    query, sought = site_question(trial, turn)
     _require_answer(await trial.timed("crawl_site", url=trial.url("page-0"), query=query), sought)
     trial.leave("asked")
 
@@ -85,6 +89,10 @@ async def with_session(trial: Trial) -> None:
 async def scan(trial: Trial) -> None:
     page = await trial.timed("crawl_single", url=await trial.document("scan"), max_chars=0)
     require_scanned(markdown_of(page), trial.size)
+
+
+async def other_scan(trial: Trial) -> None:
+    await scan(replace(trial, size=trial.size + 1))
 
 
 def require_scanned(text: str, pages: int) -> None:

@@ -52,9 +52,9 @@ def picture(content, x=72, y=300):
 
 async def test_a_picture_on_a_page_of_text_is_read_once(server, site):
     page = lines(700) + picture(text(72, 690, ACCENTED))
-    result = await server.read(site.page("/pictured", pdf(page, page), "application/pdf"))
-    assert f"{PROSE[2]}\n\n<!-- OCR of a picture -->\n\n{ACCENTED}\n\n<!-- page 2 -->" in result["markdown"]
-    assert result["markdown"].count(ACCENTED) == 1 and "incomplete" not in result
+    result = await server.read(site.page("/pictured", pdf(page, page), "application/pdf") + "#page=1")
+    assert f"{PROSE[2]}\n\n<!-- OCR of a picture -->\n\n{ACCENTED}" in result["markdown"]
+    assert read(pdf(page, page)).pages_for_ocr == (1,) and "incomplete" not in result
 
 
 def test_a_picture_behind_the_text_needs_no_ocr():

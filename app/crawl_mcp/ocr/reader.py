@@ -24,7 +24,8 @@ KEEP_S = 24 * 3600
 # OCR stops this share of the remaining time early, so that the document can still be written and ranked.
 _RESERVED_SHARE = 0.15
 _MIN_RESERVED_S = 1.0
-# A PDF that has text is of use without its pictures, so they hold it up no longer than this.
+# A PDF that has text is of use without its pictures, so none is begun after this long,
+# and one that takes as long again is given up, unless its page was asked for.
 _PICTURES_S = 3.0
 _START_PAGE = re.compile(r"#(?:.*&)?page=(\d{1,5})")
 
@@ -54,7 +55,7 @@ class OcrReader:
             # An image is whole without its text.
             return _finished(document, (), [] if document.image else [notice])
 
-        start = int(named[1]) if (named := _START_PAGE.search(request.url)) else 1
+        start = int(named[1]) if (named := _START_PAGE.search(request.url)) else 0
         reserved_s = max(deadline.remaining_s * _RESERVED_SHARE, _MIN_RESERVED_S)
         pages = await self._recognize(response.body, document, start, deadline.sooner_by(reserved_s))
         if any(page.lines for page in pages.values()):
@@ -93,12 +94,21 @@ class OcrReader:
         async def work() -> None:
             took_s = 0.0
             while queue and deadline.remaining_s > took_s:
-                if queue[0] in pictured and not for_pictures.remaining_s:
+                is_optional = queue[0] in pictured and queue[0] != start
+                if is_optional and not for_pictures.remaining_s:
                     break
                 number, started = queue.popleft(), time.monotonic()
                 scans = (pages[each] for each in reversed(pages) if each not in pictured)
                 models = "" if number in pictured else next((page.models for page in scans), "")
-                pages[number] = await self._workers.run_heavy(_read, data, not document.image, number, models)
+                try:
+                    async with asyncio.timeout(
+                        for_pictures.remaining_s + _PICTURES_S if is_optional else None
+                    ):
+                        pages[number] = await self._workers.run_heavy(
+                            _read, data, not document.image, number, models
+                        )
+                except TimeoutError:
+                    break
                 await self._pages.put((digest, number), pages[number])
                 took_s = time.monotonic() - started
 

@@ -1,6 +1,7 @@
 """The work that OCR does in a worker: one page from pixels to lines, and the document from its pages."""
 
 import math
+import re
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ _FAIR_SURE_SHARE = 0.7
 _MIN_SURE_SHARE = 0.5
 _MAX_MISSED_SHARE = 0.1
 _CONFIDENCE_MARGIN = 2
+_WORD = re.compile(r"\w{3}|\d\W?\d|[\u2e80-\ud7ff]{2}")
 # For each script that Tesseract can detect, the models to try. Of each group, the first that is installed is used.
 _LATIN = ("Latin", "eng")
 _CHINESE = (("chi_sim", "HanS"), ("chi_tra", "HanT"))
@@ -80,6 +82,9 @@ def recognize_page(data: bytes, is_pdf: bool, number: int, likely_models: str) -
     if rest := remainder(best.picture, [line.direction.to_page(line.box) for line in lines], dpi):
         second = read_picture(rest, dpi, best.models.partition("+")[0], Layout.ONE_BLOCK)
         lines = _interleaved(lines, second.lines)
+    # The shapes of a photo yield stray letters, but no word.
+    if not is_scan and not any(_WORD.search(line.text) for line in lines):
+        lines = []
     missed = best.reading.letters - sum(count_letters(line.text) for line in lines)
     lost_lines = (
         bool(script or likely_models or is_scan) and missed > _MAX_MISSED_SHARE * best.reading.letters
@@ -120,7 +125,8 @@ def _best_attempt(
         enough = _GOOD_SURE_SHARE if best.models == latin else _FAIR_SURE_SHARE
         if not best.reading.letters or best.reading.sure_share >= enough:
             return best, ""
-    turn, script = detect_orientation(picture, dpi)
+    is_upright = not detect_first and best.reading.sure_share >= _FAIR_SURE_SHARE
+    turn, script = (0, "") if is_upright else detect_orientation(picture, dpi)
     upright = picture.rotate(-turn, expand=True)
     models = _models_for(script, upright, dpi) if script in _MODELS else ""
     # Text that is reported as Latin, or is too short to judge, may still hold Chinese.
@@ -201,8 +207,13 @@ def _with_even_sizes(lines: list[Line]) -> list[Line]:
 def _from_pdf(data: bytes, number: int) -> _Source:
     """The page's pictures if it has text of its own, and else all of it."""
     with opened_pdf(data) as pdf:
-        pictures = read_page(pdf, number - 1, inline_links=False).pictures
+        content = read_page(pdf, number - 1, inline_links=False)
         with closing(pdf[number - 1]) as page:
+            if (pictures := content.pictures) and content.lines:
+                # Pictures stand as the text beside them does.
+                page.set_rotation(
+                    90 * max(content.lines, key=lambda line: len(line.text)).direction.quarter_turns
+                )
             width, height = page.get_size()
             # Programs that wrap a photo in a PDF often make a point of each pixel, and so a page a metre high.
             scale = min(_PDF_DPI / 72, 3000 / min(width, height), _largest_scale(width, height))

@@ -34,3 +34,9 @@ async def test_an_operators_own_name_is_used_everywhere(make_reader, site):
     reports = await what_it_says(make_reader(user_agent=name), site)
     assert [(agent, hints["brands"]) for agent, _, hints in reports] == [(name, [])] * 2
     assert {request.headers["User-Agent"] for request in site.requests} == {name}
+
+
+async def test_a_page_that_is_not_drawn_sees_a_whole_window(reader, site):
+    sizes = "[innerWidth, innerHeight, visualViewport.width, screen.width, devicePixelRatio, scrollY]"
+    script = f"requestAnimationFrame(() => app.textContent = {sizes}.join(' '))"
+    assert "1280 720 1280 1280 1 0" in await reader.text(site.page("/", scripted(script)))

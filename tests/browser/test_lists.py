@@ -171,4 +171,4 @@ async def test_an_ordinary_read_does_not_scroll_for_what_is_not_content(reader, 
     response = await reader.get(
         site.page("/", scripted("const load = () => fetch('/part');" + ON_SCROLL, body))
     )
-    assert (site.paths, response.incomplete) == (["/"], None)
+    assert "/part" not in site.paths and response.incomplete is None

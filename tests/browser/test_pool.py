@@ -1,4 +1,5 @@
 import asyncio
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -80,6 +81,21 @@ async def test_a_full_queue_refuses_and_a_cancelled_call_frees_its_place(make_re
     holder.cancel()
     assert ARRIVED in await waiter
     await until(lambda: site.requests[0].transport is None)
+
+
+async def test_as_many_tabs_are_kept_ready_as_were_last_in_use(make_reader, site, started):
+    reader, url = make_reader(), site.page("/", scripted(SHOW))
+    await asyncio.gather(reader.get(url), reader.get(url))
+    used = set(started("--type=renderer"))
+    await until(lambda: len(set(started("--type=renderer")) - used) >= 2)
+
+
+async def test_playwrights_own_features_stay_enabled(make_reader, site, started):
+    await make_reader().get(site.page("/", scripted(SHOW)))
+    # Only the last list of features counts, and it is ours.
+    browser = started("--enable-features")[0]
+    lists = re.findall(r"--enable-features=(\S+)", " ".join(browser.cmdline()))
+    assert set(lists[0].split(",")) <= set(lists[-1].split(","))
 
 
 async def test_a_retired_browser_drains_and_an_idle_one_closes(make_reader, site, started, monkeypatch):

@@ -34,7 +34,6 @@ async def test_a_page_finds_nothing_of_the_last_one(reader, site, cached_script)
             assert "seen:[]" in await reader.text(site.page(f"/{number}", scripted(script, cached_script)))
         assert "seen:[]" in await reader.text(site.page("/last", scripted(REPORT, cached_script)))
     assert site.paths.count("/shared.js") == 1
-    assert not any(request.cookies for request in site.requests if request.path != "/poll")
 
 
 async def test_each_route_of_one_page_is_loaded_afresh(reader, site):

@@ -79,6 +79,13 @@ def asking_by_xhr(handling):
     return f"var n = 0; function watch() {{ const x = new XMLHttpRequest(); {handling}; {sending} }} watch()"
 
 
+async def test_an_old_announcement_is_no_loading_sign(reader, site, monkeypatch):
+    monkeypatch.setattr(reading, "USUAL", WaitLimits(empty_s=3600, partial_s=3600, complete_s=0.3))
+    body = "<div aria-live=polite style='height: 1px; overflow: hidden'>Loading...</div><div id=app></div>"
+    url = site.page("/", scripted(f"{SHOW}; setInterval(() => {{}}, 9e6)", body))
+    assert ARRIVED in await asyncio.wait_for(reader.text(url, deadline_s=3600), 20)
+
+
 WITH_ROOM = f"<h1>Harbour</h1><p>{PROSE}</p><div id=app></div>"
 
 

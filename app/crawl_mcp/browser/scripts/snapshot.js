@@ -3,12 +3,15 @@
 const VOID = new Set("area base br col embed hr img input link meta param source track wbr".split(" "));
 const DROPPED = new Set(["style", "noscript", "template", "noframes", "noembed"]);
 const URL_ATTRIBUTES = new Set(["href", "src", "poster", "action", "data-src"]);
+const CHUNK_CHARS = 8000;
 const ESCAPES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 const frames = []; // the frame elements of the last snapshot, in order
 
-const escapeText = (text) => text.replace(/[&<>]/g, (character) => ESCAPES[character]);
-const escapeValue = (text) => text.replace(/[&<>"]/g, (character) => ESCAPES[character]);
+// Testing first is faster, as little text needs it.
+const escaped = (text, special) => (special.test(text) ? text.replace(special, (found) => ESCAPES[found]) : text);
+const escapeText = (text) => escaped(text, /[&<>]/g);
+const escapeValue = (text) => escaped(text, /[&<>"]/g);
 
 /** What a control holds now, which its attributes do not follow. Null removes an attribute. */
 function liveState(element, name) {
@@ -43,6 +46,7 @@ function startTag(element, name, overrides) {
  */
 function serialize(root, visibility, maxChars = Infinity, shownFrames = null) {
   const pieces = [];
+  let finished = ""; // of the current piece
   let markup = "";
   let room = maxChars;
   let uncheckedDepth = Infinity; // style is not looked at within the head, a drawing or what is always hidden
@@ -50,22 +54,31 @@ function serialize(root, visibility, maxChars = Infinity, shownFrames = null) {
   const stack = [root];
   while (stack.length) {
     if (markup.length > room) return null;
+    // Copying frees the many small strings that it was joined from, which would slow every garbage collection.
+    if (markup.length > CHUNK_CHARS) {
+      room -= markup.length;
+      finished += markup.toWellFormed();
+      markup = "";
+    }
     if (stack.length <= uncheckedDepth) uncheckedDepth = Infinity;
     const element = stack.pop();
-    const node = unclobbered(element);
-    if (typeof node === "string") markup += node;
-    else if (node?.nodeType === Node.TEXT_NODE || node?.nodeType === Node.CDATA_SECTION_NODE) {
-      markup += escapeText(node.data);
+    if (typeof element === "string") {
+      markup += element;
+      continue;
     }
-    if (node?.nodeType !== Node.ELEMENT_NODE || DROPPED.has(node.localName)) continue;
+    const node = unclobbered(element);
+    const type = node?.nodeType;
+    if (type === Node.TEXT_NODE || type === Node.CDATA_SECTION_NODE) markup += escapeText(node.data);
+    if (type !== Node.ELEMENT_NODE) continue;
 
     let name = node.localName;
+    if (DROPPED.has(name)) continue;
     if (name === "iframe" || name === "frame") {
       if (!shownFrames || !isShownFrame(node)) continue;
       shownFrames.push(node);
-      pieces.push(`${markup}<div>`, `${startTag(node, "iframe", { srcdoc: null })}</iframe>`);
+      pieces.push(`${finished}${markup}<div>`, `${startTag(node, "iframe", { srcdoc: null })}</iframe>`);
       room -= markup.length;
-      markup = "</div>";
+      [finished, markup] = ["", "</div>"];
       continue;
     }
     if (name === "script") {
@@ -89,7 +102,7 @@ function serialize(root, visibility, maxChars = Infinity, shownFrames = null) {
     const children = name === "textarea" ? [escapeText(node.value ?? "")] : (allRowsOf(element) ?? drawnChildren(node));
     for (let index = children.length - 1; index >= 0; index--) stack.push(children[index]);
   }
-  pieces.push(markup);
+  pieces.push(finished + markup);
   return pieces.map((piece) => piece.toWellFormed());
 }
 

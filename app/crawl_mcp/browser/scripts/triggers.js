@@ -8,7 +8,11 @@ const ADVERT_NAME = /(?<![a-z])(?:ads?|adslot|gpt|dfp)(?![a-z])|advert|adsby|spo
 const watchedTargets = new Map(); // by IntersectionObserver
 let sizeAtLastTrigger = -1;
 
-const { observe: nativeObserve, unobserve: nativeUnobserve, disconnect: nativeDisconnect } = IntersectionObserver.prototype;
+const {
+  observe: nativeObserve,
+  unobserve: nativeUnobserve,
+  disconnect: nativeDisconnect,
+} = IntersectionObserver.prototype;
 Object.assign(IntersectionObserver.prototype, {
   observe(target) {
     nativeObserve.call(this, target);

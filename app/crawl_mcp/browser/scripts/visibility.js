@@ -36,6 +36,7 @@ class Visibility {
   #copyChecks = 0;
   #positionChecks = 0;
   #nestedChecks = 0;
+  #invisible = new Set();
   #visibleText = memoize((element) => squeeze(element && unclobbered(element).innerText));
   #holdsToggle = memoize((element) => {
     const children = [...(unclobbered(element)?.children ?? [])];
@@ -54,7 +55,8 @@ class Visibility {
   isConcealed(element) {
     if (isVisible(element)) return ++this.#positionChecks <= MAX_STYLE_CHECKS && this.#isOffScreen(element);
     const parent = parentOf(element);
-    const isInsideHidden = parent && !isVisible(parent);
+    const isInsideHidden = parent && (this.#invisible.has(parent) || !isVisible(parent));
+    this.#invisible.add(element);
     if ((isInsideHidden && ++this.#nestedChecks > MAX_STYLE_CHECKS) || matches(element, NEVER_MARKED)) return false;
     const style = getComputedStyle(element);
     if (style.display === "none") return true;

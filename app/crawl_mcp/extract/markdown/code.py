@@ -42,7 +42,7 @@ _LOOSE_BLOCKS = frozenset({"w3-code", "phpcode", "blockcode", "codecolorer"})
 # Without any of these, a block's text is its code.
 _SPECIAL = (
     "br,div,p,li,tr,[data-line],[class*=line i],[class*=copy],[class*=twoslash],"
-    "[style*=user-select],[style*=display],code+code,.ln,.lnt,.boring"
+    "[style*=user-select],[style*=padding-right],[style*=display],code+code,.ln,.lnt,.boring"
 )
 _CAPTION_CLASSES = frozenset({"lang", "language-name", "example-header", "code-lang", "toolbar"})
 

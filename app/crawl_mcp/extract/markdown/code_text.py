@@ -10,6 +10,7 @@ GUTTER = re.compile(
     r"(?:^| )(?:linenos?|linenodiv|lnt?|gl|gutter|rouge-gutter|line[-_]?numbers?(?:-rows|-wrapper)?|line-num"
     r"|linenumber|pre-numbering|hljs-ln-numbers|react-syntax-highlighter-line-number|\w*[lL]ineNumber\S*)(?: |$)"
 )
+_GUTTER_STYLE = re.compile("user-select|padding-right")
 _CONTROLS = re.compile(
     r"(?:^| )(?:hljs-button|copy|copy-?(?:btn|button|code)|boring|twoslash-popup-\w+)(?: |$)"
 )
@@ -72,7 +73,7 @@ def code_text(block: LexborNode, *, keep_newlines: bool = True) -> str:
 
 
 def _is_decoration(node: LexborNode, names: str, attributes: Attributes) -> bool:
-    if GUTTER.search(names) or "user-select" in (attributes.get("style") or ""):
+    if GUTTER.search(names) or _GUTTER_STYLE.search(attributes.get("style") or ""):
         return NUMBERS.fullmatch(node.text()) is not None
     return _CONTROLS.search(names) is not None
 

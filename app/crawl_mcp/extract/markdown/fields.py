@@ -9,6 +9,7 @@ from crawl_mcp.extract.markdown.nodes import (
     ancestors,
     attribute,
     create,
+    is_small,
     leave_gap,
     plain_text,
     replace,
@@ -72,7 +73,15 @@ def _prepend_box(node: LexborNode, is_ticked: bool) -> None:
     if node.tag != "button" and node.text().strip() and node.first_child is not None:
         node.first_child.insert_before(_box(is_ticked))
     else:
-        node.replace_with(f" {_box(is_ticked)}{plain_text(node)} ")
+        node.replace_with(f"{_box(is_ticked)}{plain_text(node) or _swatch_name(node)} ")
+
+
+def _swatch_name(swatch: LexborNode) -> str:
+    """A choice of colour or pattern shows no words."""
+    nodes = swatch.traverse() if is_small(swatch) else ()
+    return next(
+        filter(None, (attribute(node, name) for node in nodes for name in ("aria-label", "title", "alt"))), ""
+    )
 
 
 def _label_of(field: LexborNode, labels: dict[str, LexborNode]) -> LexborNode | None:
@@ -112,6 +121,8 @@ def _input_text(field: LexborNode, labels: dict[str, LexborNode], answered: set[
         return _box(is_ticked) if is_ticked else ""
     label, after = _label_of(field, labels), field.next
     has_words = (label and label.text().strip()) or (after is not None and (after.text_content or "").strip())
+    if label and not has_words and (name := _swatch_name(label)):
+        return f"{_box(is_ticked)}{name} " if _group(field) in answered else f" {name} "
     return _box(is_ticked) if has_words and _group(field) in answered else ""
 
 

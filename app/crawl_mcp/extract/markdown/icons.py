@@ -27,6 +27,9 @@ _RATING = re.compile(
     r"\d\s*(?:(?:/|out of|of|von|sur|de|su)\s*(?:5|10)\b|star|stern|étoile|estrella|星)", re.I
 )
 _LABELS = ("aria-label", "alt", "title", "data-tooltip", "data-original-title")
+_NAMING_ATTRIBUTES = ("class", "data-icon", "data-testid", "data-lucide", "data-feather", "icon", "fonticon")
+_STAR = re.compile(r"(?<![a-z])star(?![a-z])")
+_MIN_STARS = 3
 _MAX_LABEL_CHARS = 80
 _MAX_ICON_ALT_CHARS = 20
 
@@ -76,10 +79,34 @@ def _label_cell(cell: LexborNode, ligatures: set[int]) -> None:
     labelled = [(icon, label) for icon in icons if (label := _label(icon))]
     for icon, label in labelled:
         icon.replace_with(f" {label} ")
-    if not labelled and (label := next(filter(None, map(_label, nodes)), "") or _mark(nodes[1:] or nodes)):
+    if labelled:
+        return
+    label = next(filter(None, (*map(_share, nodes), *map(_label, nodes))), "")
+    if label := label or _stars(icons) or _mark(nodes[1:] or nodes):
         for icon in icons:
             icon.decompose(recursive=False)
         (cell.css_first("a") or cell).insert_child(label)
+
+
+def _share(node: LexborNode) -> str:
+    """How full a progress bar or a meter is."""
+    get = node.attributes.get
+    is_native = node.tag in ("progress", "meter")
+    value, most = (
+        (get("value"), get("max") or 1) if is_native else (get("aria-valuenow"), get("aria-valuemax") or 100)
+    )
+    try:
+        return f"{float(value) / float(most):.0%}" if value else ""
+    except (ValueError, ZeroDivisionError):
+        return ""
+
+
+def _stars(icons: list[LexborNode]) -> str:
+    """Each icon set names its empty star in its own way, so the first is taken for a full one."""
+    names = [name for icon in icons if _STAR.search(name := attribute(icon, "class"))]
+    if len(names) < _MIN_STARS or len(set(names)) == 1:
+        return ""
+    return "".join("½" if "half" in name else "★" if name == names[0] else "☆" for name in names)
 
 
 def _has_headings(cell: LexborNode) -> bool:
@@ -88,10 +115,17 @@ def _has_headings(cell: LexborNode) -> bool:
 
 
 def _mark_items(icons: list[LexborNode]) -> None:
-    """In a list that crosses out some of its items, as a price plan does, each item gets its mark."""
+    """In a list that crosses out some of its items, as a price plan does, each item gets its mark.
+
+    So do the words of a cell.
+    """
     lists: dict[int, list[tuple[LexborNode, str]]] = {}
     for icon in icons:
-        if (item := _item_led_by(icon)) and item.parent and item.text().strip() != icon.text().strip():
+        if (cell := icon.parent) is not None and cell.tag == "td":
+            words = cell.text().strip() if is_small(cell) else ""
+            if words and words != icon.text().strip() and not _NEGATIVE_LABEL.match(words):
+                lists.setdefault(cell.mem_id, []).append((icon, _mark(list(icon.traverse()))))
+        elif (item := _item_led_by(icon)) and item.parent and item.text().strip() != icon.text().strip():
             label = _label(icon)
             mark = _NO if _NEGATIVE_LABEL.match(label) else _mark(list(icon.traverse()))
             lists.setdefault(item.parent.mem_id, []).append((icon, mark or label))
@@ -99,7 +133,7 @@ def _mark_items(icons: list[LexborNode]) -> None:
         if any(mark == _NO for _, mark in marked):
             for icon, mark in marked:
                 if mark and icon.parent is not None:
-                    icon.replace_with(f"{mark} ")
+                    icon.replace_with(f" {mark} ")
 
 
 def _item_led_by(icon: LexborNode) -> LexborNode | None:
@@ -144,9 +178,11 @@ def _mark(nodes: list[LexborNode]) -> str:
     names = []
     for node in nodes:
         get = node.attributes.get
-        names += [get(name) or "" for name in ("class", "data-icon", "data-testid")]
+        names += [get(name) or "" for name in _NAMING_ATTRIBUTES]
         if node.tag in ("use", "img"):
             names.append((get("href") or get("xlink:href") or get("src") or "")[-40:].rpartition("/")[2])
+        elif (node.tag or "").endswith("icon"):
+            names += [get("name") or "", node.text()]
         elif _is_ligature(node):
             names.append(node.text())
     words = _UTILITY.sub("", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", " ".join(names)).lower())

@@ -72,6 +72,13 @@ def normalise_maths(index: ElementIndex) -> None:
             _put(node, source, node.tag in ("div", "section", "p"))
     for node in index.classed({"ql-formula"}):
         _put(node, attribute(node, "data-value") or node.text(), False)
+    # Source without delimiters: Distill, GladTeX, and KaTeX for WordPress.
+    for node in (*index.tagged("d-math", "eq"), *index.classed({"katex-eq"})):
+        if next(node.iter(), None) is None:
+            is_displayed = (
+                attribute(node, "env") == "displaymath" or attribute(node, "data-katex-display") == "true"
+            )
+            _put(node, node.text(), is_displayed or "block" in node.attrs)
     for node in index.classed({"language-math"}):
         if node.tag == "code" and (parent := node.parent) is not None and next(node.iter(), None) is None:
             _put(parent if parent.tag == "pre" else node, node.text(), parent.tag == "pre")

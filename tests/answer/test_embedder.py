@@ -51,6 +51,14 @@ async def test_a_paraphrase_is_closer_than_another_subject(embedder):
     assert near > 0.5 > 0.2 > far
 
 
+async def test_openings_keep_their_order_and_ignore_the_rest_of_a_text(embedder):
+    short = [f"{'Then ' * (n % 7)}{'bake a cake' if n % 3 else 'remove a directory'} {n}" for n in range(20)]
+    long = "Bake a lemon cake. " * 6 + "Erase a folder. " * 20
+    *openings, start = await embedder.similarities("erase a folder", [*short, long], openings=True)
+    *wholes, whole = await embedder.similarities("erase a folder", [*short, long])
+    assert openings == pytest.approx(wholes, abs=0.05) and start < 0.2 < whole
+
+
 async def test_a_text_is_embedded_once(embedder):
     (first,) = await embedder.embed(["The tide turns."], background=True)
     assert (await embedder.embed(["", "The tide turns.", "word " * 50_000]))[1] is first

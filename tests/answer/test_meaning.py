@@ -48,6 +48,13 @@ async def test_a_passage_is_found_without_a_shared_word(presenter):
     assert entry["markdown"].startswith("## Removal") and "Accounts" not in entry["markdown"]
 
 
+async def test_a_definition_far_down_a_long_page_is_found_without_a_shared_word(presenter):
+    flags = "".join(f"## flag_{n}()\n\nRaises pennant {n}.\n\n" for n in range(200))
+    page = page_of("api", f"{flags}## rm_tree()\n\n{TOPICS['Removal']}")
+    (entry,) = await presenter.show([page], View(query="erase a folder"))
+    assert entry["markdown"].startswith("## rm_tree()")
+
+
 async def test_a_name_that_means_nothing_to_the_model_is_still_found(presenter):
     page = page_of("log", f"{TOPICS['Backups'] * 4} See zx81q.")
     assert (
@@ -112,7 +119,7 @@ async def test_a_result_says_when_the_model_is_missing_but_not_when_it_is_off(wo
         assert ("words only" in entry.get("note", "")) == noted
 
 
-async def test_an_indexs_similarities_decide_in_place_of_new_ones(presenter):
+async def test_an_indexs_similarities_count_for_more_than_first_words(presenter):
     known = [
         KnownPage(
             0,
@@ -125,7 +132,7 @@ async def test_an_indexs_similarities_decide_in_place_of_new_ones(presenter):
         for page, similarity in zip(SITE, (0.8, 0, 0, 0), strict=True)
     ]
     shown = await presenter.present(SITE, View(query="erase a folder", one_site=True), known=known)
-    assert [entry["url"] for entry in shown.results] == [SITE[0].url]
+    assert shown.results[0]["url"] == SITE[0].url
 
 
 async def test_a_client_gets_the_passage_by_meaning_and_its_citation_returns_the_section(server, site):

@@ -3,6 +3,8 @@ import re
 import pytest
 
 from crawl_mcp.answer.blocks import visible_text
+from crawl_mcp.answer.candidates import find_candidates
+from crawl_mcp.answer.excerpts import show_passages
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Document, Page
 from tests.answer.showing import show_pages
@@ -120,3 +122,21 @@ def test_an_index_is_all_links_whatever_stands_between_them():
 def test_a_match_with_no_room_says_so():
     result = ask("cpu_count", max_chars=10)
     assert result["markdown"] == "" and "`max_chars`" in result["note"]
+
+
+@pytest.mark.parametrize(
+    ("searched", "query", "similarity", "verdict"),
+    [
+        (2, "lamp oil", 0.3, "loosely"),
+        (500, "lamp oil", 0.3, "Nothing"),
+        (500, "lamp oil", 0.38, "loosely"),
+        (500, "lamp oil", 0.6, ""),
+        (500, "lamp zeppelin", 0.43, "Nothing"),
+    ],
+)
+def test_a_large_site_or_one_that_lacks_a_word_needs_a_closer_passage(searched, query, similarity, verdict):
+    pages = [Page(f"https://a.example/{word}", document=Document(f"The {word}.")) for word in ("lamp", "oil")]
+    view = View(query=query, one_site=True, chosen_from=searched)
+    shown = show_passages(pages, view, find_candidates(pages, view), {0: similarity, 1: 0})
+    assert "".join(re.findall("loosely|Nothing", shown.note)) == verdict
+    assert bool(shown.results) == (verdict != "Nothing")

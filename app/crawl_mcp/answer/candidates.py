@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crawl_mcp.answer.blocks import Block
+from crawl_mcp.answer.definitions import brief_of, name_words
 from crawl_mcp.answer.duplicates import without_duplicates
 from crawl_mcp.answer.entry import Entry, new_entries, skip_boilerplate
 from crawl_mcp.answer.fragments import Citations
@@ -14,18 +15,17 @@ from crawl_mcp.answer.outline import sampled_headings
 from crawl_mcp.answer.passages import Hit, PassageText, rank_by_words, split_page
 from crawl_mcp.answer.ranking import in_turns
 from crawl_mcp.answer.sections import Passage
+from crawl_mcp.answer.signals import Signals, signals_of
+from crawl_mcp.answer.terms import separate_words
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page
 
 # Passages are kept until they would fill an answer this many times over.
 _SPARE = 3
-_LEAST_CANDIDATES = 200
+_LEAST_CANDIDATES = 360
 _MEANING_CHARS = 400
-# A passage's score is its similarity, plus this much for being the best by words.
-WORDS_WEIGHT = 0.25
-# On a site, it also gains this share of the similarity of its page's summary.
-TOPIC_WEIGHT = 0.5
-_USUAL_BEST_SIMILARITY = 0.5
+_OPENING_CHARS, _OPENING_NAME_WORDS = 200, 8
+USUAL_BEST_SIMILARITY = 0.5
 
 
 class KnownSimilarity(NamedTuple):
@@ -55,12 +55,13 @@ class Candidate:
     offset: int  # where to read from, to see it in its place
     url: str  # cites its section
     lead: Passage | None  # in a definition, the passage that holds the term
-    meaning: str  # the text to embed
-    words: float  # its score by words
+    brief: Passage | None  # a shorter form of the section's first passage, if that starts a definition
+    opening: str  # its first words, to embed
+    meaning: str  # more of it, to embed if it is among the best
+    signals: Signals
     coverage: float
     link_share: float
-    similarity: float | None = None  # if it is known without embedding
-    topic: float = 0  # see `KnownPage`
+    similarity: float | None = None  # of `meaning`, if it is known without embedding
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,17 @@ class Shortlist:
     languages: dict[int, str]  # of each page that has text
     absent: list[str]  # words of the query that no page has
     absent_share: float
+    pages_searched: int  # by an index as well
     headings: dict[int, list[Block]] = field(default_factory=dict)  # for the outline of a page with no answer
+
+
+class _Source(NamedTuple):
+    """The page that a candidate is from."""
+
+    position: int
+    title: str  # empty unless pages compete
+    markdown: str
+    citations: Citations
 
 
 def find_candidates(pages: Sequence[Page], view: View, known: Known = ()) -> Shortlist:
@@ -83,8 +94,15 @@ def find_candidates(pages: Sequence[Page], view: View, known: Known = ()) -> Sho
     ranking = rank_by_words(split, view.query)
 
     indexed = [known[number] if number < len(known) else KnownPage() for number in numbers]
-    if known and ranking.hits:
-        _sort_by_blend(ranking.hits, indexed)
+    signals = signals_of(ranking.hits, [page.topic for page in indexed], view.one_site)
+    signals_by_hit = dict(zip(map(id, ranking.hits), signals, strict=True))
+    best_similarity = max((each.similarity for page in known for each in page.passages), default=None)
+
+    def promise(hit: Hit) -> float:
+        stored = _known_at(hit, indexed)
+        return expected_score(signals_by_hit[id(hit)], stored and stored.similarity, best_similarity)
+
+    ranking.hits.sort(key=promise, reverse=True)
 
     room = _SPARE * (view.site_bytes if view.one_site else view.page_chars(len(entries)) * len(entries))
     hits: Iterable[Hit]
@@ -92,22 +110,25 @@ def find_candidates(pages: Sequence[Page], view: View, known: Known = ()) -> Sho
         urls = [entry.page.final_url or entry.page.url for entry in entries]
         hits = without_duplicates(ranking.hits, urls, split, detect_language(view.query))
     else:
-        hits = sorted(in_turns(ranking.hits, lambda hit: hit.page), key=lambda hit: not hit.score)
+        hits = in_turns(ranking.hits, lambda hit: hit.page)
     citations: dict[int, Citations] = {}
     candidates: list[Candidate] = []
     for hit in hits:
-        if len(candidates) >= _LEAST_CANDIDATES and (room < 0 or not hit.score):
+        if len(candidates) >= _LEAST_CANDIDATES and room < 0:
             break
+        if len(candidates) >= _LEAST_CANDIDATES and not hit.score:
+            continue
+        entry, title = entries[hit.page], split[hit.page].title if view.one_site else ""
         if hit.page not in citations:
-            citations[hit.page] = _citations(entries[hit.page])
-        title = split[hit.page].title if view.one_site else ""
-        candidate = _candidate(hit, numbers[hit.page], title, citations[hit.page], _known_at(hit, indexed))
-        candidates.append(replace(candidate, topic=indexed[hit.page].topic))
+            citations[hit.page] = _citations(entry)
+        source = _Source(numbers[hit.page], title, entry.markdown, citations[hit.page])
+        candidates.append(_candidate(hit, source, signals_by_hit[id(hit)], _known_at(hit, indexed)))
         room -= len(hit.found.text)
     languages = {number: page.language for number, page in zip(numbers, split, strict=True)}
     outlined = () if view.one_site else zip(numbers, entries, strict=True)
     headings = {number: sampled_headings(entry.blocks) for number, entry in outlined}
-    return Shortlist(candidates, languages, ranking.absent, ranking.absent_share, headings)
+    searched = max(len(entries), view.chosen_from)
+    return Shortlist(candidates, languages, ranking.absent, ranking.absent_share, searched, headings)
 
 
 def meaning_of(found: PassageText, title: str = "") -> str:
@@ -118,13 +139,18 @@ def meaning_of(found: PassageText, title: str = "") -> str:
     return " ".join(": ".join(parts).split())
 
 
-def expected_score(
-    words: float, similarity: float | None, best_similarity: float | None, topic: float
-) -> float:
-    """`words` is a share of the best score by words, and stands in for a similarity that is not known yet."""
+def opening_of(found: PassageText) -> str:
+    """The words of its term or heading, then its first words. Punctuation would take up the model's time."""
+    section, text = found.section, " ".join(found.text[: len(found.section.term) + _OPENING_CHARS].split())
+    words = separate_words(text.removeprefix(section.term))
+    return f"{' '.join(name_words(section)[:_OPENING_NAME_WORDS])}: {' '.join(words)}"
+
+
+def expected_score(signals: Signals, similarity: float | None, best_similarity: float | None) -> float:
+    """The score by words stands in for a similarity that is not known yet."""
     if similarity is None:
-        similarity = words * (_USUAL_BEST_SIMILARITY if best_similarity is None else best_similarity)
-    return WORDS_WEIGHT * words + similarity + TOPIC_WEIGHT * topic
+        similarity = signals.words * (USUAL_BEST_SIMILARITY if best_similarity is None else best_similarity)
+    return signals.score + similarity
 
 
 def _known_at(hit: Hit, known: Known) -> KnownSimilarity | None:
@@ -134,35 +160,16 @@ def _known_at(hit: Hit, known: Known) -> KnownSimilarity | None:
     return own[at] if at >= 0 and start < own[at].end else None
 
 
-def _sort_by_blend(hits: list[Hit], known: Known) -> None:
-    """So that a passage which matches in meaning alone becomes a candidate."""
-    best_words = hits[0].score or 1
-    best_similarity = max((each.similarity for page in known for each in page.passages), default=None)
-
-    def blend(hit: Hit) -> float:
-        indexed = _known_at(hit, known)
-        return expected_score(
-            hit.score / best_words,
-            indexed.similarity if indexed else None,
-            best_similarity,
-            known[hit.page].topic,
-        )
-
-    hits.sort(key=blend, reverse=True)
-
-
 def _citations(entry: Entry) -> Citations:
     assert entry.page.document
     return Citations(entry.page.final_url or entry.page.url, entry.page.document, entry.blocks)
 
 
-def _candidate(
-    hit: Hit, page: int, title: str, citations: Citations, known: KnownSimilarity | None
-) -> Candidate:
-    found, section = hit.found, hit.found.section
+def _candidate(hit: Hit, source: _Source, signals: Signals, known: KnownSimilarity | None) -> Candidate:
+    found, section, citations = hit.found, hit.found.section, source.citations
     is_same = known and (known.start, known.end) == (found.passage.start, found.passage.end)
     return Candidate(
-        page=page,
+        page=source.position,
         passage=found.passage,
         path=section.path,
         under_title=section.heading_starts[:1] == (citations.title_start,),
@@ -170,8 +177,10 @@ def _candidate(
         offset=section.start if found.opens_section or section.term else found.passage.start,
         url=citations.url_of(section, found.passage.start),
         lead=section.passages[0] if section.term else None,
-        meaning=meaning_of(found, title),
-        words=hit.score,
+        brief=brief_of(section, source.markdown) if section.term or signals.definition else None,
+        opening=opening_of(found),
+        meaning=meaning_of(found, source.title),
+        signals=signals,
         coverage=hit.coverage,
         link_share=found.link_share,
         similarity=known.similarity if known and is_same else None,

@@ -6,14 +6,14 @@ import os
 import sys
 import time
 from asyncio.subprocess import DEVNULL, PIPE
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import structlog
 from cachetools import LRUCache
 
 from crawl_mcp.answer.model_files import DEFAULT_MODEL, NO_MODEL, ModelFiles, find_model
-from crawl_mcp.answer.sentence_model import MAX_TOKENS, VECTOR_TYPE, embed_texts
+from crawl_mcp.answer.sentence_model import MAX_TOKENS, VECTOR_TYPE, embed_openings, embed_texts
 from crawl_mcp.errors import CrawlError
 from crawl_mcp.workers.pool import WorkerPool, worker_environment
 
@@ -25,7 +25,9 @@ Vector = bytes
 # About 40 MB with the default model.
 _CACHED_VECTORS = 40_000
 # A worker is asked for this many at once, so that callers take turns and a cancelled one wastes little.
-_BATCH_TEXTS = 16
+_BATCH_TEXTS, _BATCH_OPENINGS = 16, 96
+# For a caller who is waiting. Background work uses one.
+_THREADS = 2
 _MAX_TEXT_CHARS = MAX_TOKENS * 8
 _DOWNLOAD_LIMIT_S = 1800
 _RETRY_AFTER_S = 600
@@ -70,31 +72,53 @@ class Embedder:
 
         `background` is for bulk work such as indexing: it leaves a worker free for callers who are waiting.
         """
+        return await self._embed(embed_texts, texts, _BATCH_TEXTS, background)
+
+    async def similarities(
+        self, query: str, texts: Sequence[str], openings: bool = False
+    ) -> list[float] | None:
+        """How close each text is to the query in meaning, or None while there is no model.
+
+        With `openings`, only the first 20 words or so of each text count, at about 1 ms a text.
+        """
+        wanted = await self.embed([query])
+        if not wanted:
+            return None
+        vectors = await (
+            self._embed(embed_openings, texts, _BATCH_OPENINGS) if openings else self.embed(texts)
+        )
+        return None if vectors is None else cosines(wanted[0], vectors)
+
+    async def _embed(
+        self,
+        function: Callable[[ModelFiles, Sequence[str], int], list[Vector]],
+        texts: Sequence[str],
+        batch_size: int,
+        background: bool = False,
+    ) -> list[Vector] | None:
         if not await self.available():
             return None
         assert self._files
-        run = self._workers.run_heavy if background else self._workers.run
+        run, threads = (self._workers.run_heavy, 1) if background else (self._workers.run, _THREADS)
         vectors: list[Vector] = []
-        for start in range(0, len(texts), _BATCH_TEXTS):
-            batch = [text[:_MAX_TEXT_CHARS] for text in texts[start : start + _BATCH_TEXTS]]
-            found = {text: vector for text in batch if (vector := self._vectors.get(_key(text)))}
-            if missing := [text for text in dict.fromkeys(batch) if text not in found]:
+        for start in range(0, len(texts), batch_size):
+            batch = [text[:_MAX_TEXT_CHARS] for text in texts[start : start + batch_size]]
+            keys = {text: _key(f"{function.__name__} {text}") for text in batch}
+            found = {text: vector for text, key in keys.items() if (vector := self._vectors.get(key))}
+            if missing := [text for text in keys if text not in found]:
                 try:
-                    found.update(zip(missing, await run(embed_texts, self._files, missing), strict=True))
+                    found.update(
+                        zip(missing, await run(function, self._files, missing, threads), strict=True)
+                    )
                 except (CrawlError, RuntimeError) as error:
                     self._report(f"{self.model} failed: {_last_line(str(error))}")
                     return None
                 self.problem = None
-                self._vectors.update((_key(text), found[text]) for text in missing)
+                self._vectors.update((keys[text], found[text]) for text in missing)
             vectors += [found[text] for text in batch]
             if not missing:
                 await asyncio.sleep(0)
         return vectors
-
-    async def similarities(self, query: str, texts: Sequence[str]) -> list[float] | None:
-        """How close each text is to the query in meaning, or None while there is no model."""
-        vectors = await self.embed([query, *texts])
-        return cosines(vectors[0], vectors[1:]) if vectors else None
 
     async def _prepare(self) -> None:
         try:

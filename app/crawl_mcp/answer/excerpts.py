@@ -9,13 +9,14 @@ from crawl_mcp.answer.entry import ENVELOPE_BYTES, Entry, new_entries, room_for_
 from crawl_mcp.answer.outline import outline
 from crawl_mcp.answer.page_object import Json
 from crawl_mcp.answer.ranking import in_turns
-from crawl_mcp.answer.relevance import relevant
+from crawl_mcp.answer.relevance import is_doubtful, relevant
 from crawl_mcp.answer.selection import fill_entries
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page
 
 _OUTLINE_BYTES = 1_500
 _NO_ROOM = "Passages match but do not fit. Raise `max_chars`, or read fewer pages."
+_DOUBTFUL = "These passages are only loosely related to the query, and may not answer it."
 _NOTHING_ON_PAGE = "Nothing on this page answers the query. Try other words, or read it without `query`."
 
 
@@ -35,11 +36,13 @@ def show_passages(
 ) -> Shown:
     """A site's answer has only the pages that gave a passage, best first. Otherwise each page has its entry."""
     entries = new_entries(pages, extras)
-    ranked = [each.candidate for each in relevant(shortlist, similarities, together=view.one_site)]
+    scored = relevant(shortlist, similarities, together=view.one_site)
+    ranked = [each.candidate for each in scored]
     subject = "None of the best pages" if view.chosen_from > len(pages) else "No passage"
     absent = f"{subject} mentions: {', '.join(shortlist.absent)[:200]}." if shortlist.absent else ""
     note = f"{absent} {caveat}".strip()
     if view.one_site:
+        note = f"{_DOUBTFUL} {note}".strip() if scored and is_doubtful(shortlist, scored) else note
         return _site_answer(entries, view, ranked, note)
 
     budget = room_for_text(entries, view.budget)

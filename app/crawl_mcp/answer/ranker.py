@@ -7,7 +7,7 @@ from crawl_mcp.answer.candidates import Known, Shortlist, find_candidates
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.language import detect_language
 from crawl_mcp.answer.ranking import bm25, idf, texts_holding
-from crawl_mcp.answer.relevance import to_embed
+from crawl_mcp.answer.relevance import blended, further_openings, openings_to_embed, texts_to_embed
 from crawl_mcp.answer.terms import QueryTerms, length_of, words_in
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page
@@ -39,16 +39,26 @@ class Ranker:
         assert view.query
         self.embedder.warm_up()
         shortlist = await self._workers.run(find_candidates, pages, view, known)
-        indexed = {
-            at: each.similarity for at, each in enumerate(shortlist.candidates) if each.similarity is not None
-        }
-        texts = to_embed(shortlist, self.embedder.understands)
-        if not texts or not self.embedder.understands(detect_language(view.query)):
-            return shortlist, indexed, ""
-        closeness = await self.embedder.similarities(view.query, list(texts.values()))
-        if closeness is None:
-            return shortlist, {}, WORDS_ONLY
-        return shortlist, indexed | dict(zip(texts, closeness, strict=True)), ""
+        similarities = await self._compare(view.query, shortlist)
+        return shortlist, similarities or {}, WORDS_ONLY if similarities is None else ""
+
+    async def _compare(self, query: str, shortlist: Shortlist) -> dict[int, float] | None:
+        """Many candidates by their first words, then the best of those by more. None if the model is missing."""
+        if not self.embedder.understands(detect_language(query)):
+            return {}
+        openings = openings_to_embed(shortlist, self.embedder.understands)
+        if (by_opening := await self._similarities(query, openings, openings=True)) is None:
+            return None
+        further = further_openings(shortlist, self.embedder.understands, by_opening)
+        by_opening |= await self._similarities(query, further, openings=True) or {}
+        by_text = await self._similarities(query, texts_to_embed(shortlist, by_opening), openings=False)
+        return None if by_text is None else blended(shortlist, by_opening, by_text)
+
+    async def _similarities(
+        self, query: str, texts: dict[int, str], openings: bool
+    ) -> dict[int, float] | None:
+        closeness = await self.embedder.similarities(query, [*texts.values()], openings) if texts else []
+        return None if closeness is None else dict(zip(texts, closeness, strict=True))
 
     async def rank_texts(
         self, query: str, texts: Sequence[str], language: str = "", most_embedded: int = _EMBEDDED_TEXTS

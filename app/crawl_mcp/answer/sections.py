@@ -13,7 +13,7 @@ _MAX_TERM_CHARS = 200
 _MAX_TERM_LINES = 8
 # A command's option, or its positional <argument>.
 _OPTION = re.compile(r"[*`\\]*--?[^\s*-]|\*\*[*`\\]*<")
-_ENDPOINT = re.compile(r"[*`]*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[*`]* +[*`]*(?:/|https?://)\S*$")
+ENDPOINT = re.compile(r"[*`]*(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[*`]* +[*`]*(?:/|https?://)\S*")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})[^\n]{0,40}\n")
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 
@@ -39,6 +39,7 @@ class Section:
     heading_starts: tuple[int, ...] = ()
     term: str = ""  # what is defined. The first passage starts with it, and is shown with any later one.
     passages: list[Passage] = field(default_factory=list)
+    body_start: int = 0  # where a term ends and its definition starts
 
     @property
     def name(self) -> str:
@@ -69,8 +70,9 @@ def split_sections(
             bodies.append([block] if is_bare else [])
             continue
         if index in terms:
-            term = " ".join(plain_text(markdown[block.start : blocks[terms[index]].start]).split())
-            sections.append(replace(sections[-1], start=block.start, term=term, passages=[]))
+            end = blocks[terms[index]].start
+            term = " ".join(plain_text(markdown[block.start : end]).split())
+            sections.append(replace(sections[-1], start=block.start, term=term, passages=[], body_start=end))
             bodies.append([])
         if not markdown[block.start : block.end].isspace():
             bodies[-1].append(block)
@@ -111,7 +113,7 @@ def _is_term(markdown: str, block: Block) -> bool:
     if not line or (line.endswith(".") and not line.endswith("...")):
         return False
     is_option = _OPTION.match(line) and len(line.split()) <= 6
-    return bool(block.kind == "bold" or is_option or _ENDPOINT.match(line))
+    return bool(block.kind == "bold" or is_option or ENDPOINT.fullmatch(line))
 
 
 def _short_text(markdown: str, block: Block) -> str:

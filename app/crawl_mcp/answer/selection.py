@@ -13,6 +13,8 @@ from crawl_mcp.answer.view import PAGE_CHARS, label_chars
 
 _GAP = "\n\n[…]\n\n"
 _ELLIPSIS = " …"
+# Once this share of the room is taken, definitions are shown briefly, so that an answer holds more of them.
+_WHOLE_SHARE = 0.4
 
 # The chosen passages of one section, each with the candidate that brought it and that candidate's rank.
 _Chosen = dict[Passage, tuple[int, Candidate]]
@@ -37,41 +39,87 @@ def fill_entries(
 
     With `charge_entries`, a page's first passage also pays for the page's entry.
     """
-    chosen: dict[int, dict[int, _Chosen]] = {}
-    edges: set[tuple[int, int, int]] = set()
-    used: Counter[int] = Counter()
-    room = budget.limit
+    selection = _Selection(entries, page_chars, budget, charge_entries)
     for rank, candidate in enumerate(ranked):
-        page, section, entry = candidate.page, candidate.section_start, entries[candidate.page]
-        # A definition's start comes first, and stays even if the part that matched does not fit.
-        for passage in dict.fromkeys(filter(None, (candidate.lead, candidate.passage))):
-            if passage in chosen.get(page, {}).get(section, ()):
-                continue
-            own_edges = {(page, section, passage.start), (page, section, passage.end)}
-            text = passage.opening + entry.markdown[passage.start : passage.end] + passage.closing + _ELLIPSIS
-            price = 0
-            if candidate.lead not in (None, passage):
-                text = _GAP + text
-            elif edges.isdisjoint(own_edges):
-                text = f"{_label(candidate, page_chars)}\n\n{text}\n\n"
-                price = budget.cost([_citation(candidate)])
-            if page not in chosen:
-                price += budget.cost({"citations": []}) + charge_entries * budget.cost([entry.fields])
-            price += budget.cost(text)
-            if used[page] + len(text) > page_chars or price > room:
-                break
-            chosen.setdefault(page, {}).setdefault(section, {})[passage] = rank, candidate
-            edges |= own_edges
-            used[page] += len(text)
-            room -= price
-    for page, sections in chosen.items():
+        selection.add(rank, candidate)
+    for candidate in ranked:
+        selection.complete(candidate)
+    for page, sections in selection.chosen.items():
         runs = [run for passages in sections.values() for run in _runs(passages, entries[page].markdown)]
         runs.sort(key=lambda run: run.rank)
         entries[page].fields["citations"] = [_citation(first) for _, first, _ in runs]
         entries[page].fields["markdown"] = "\n\n".join(
             f"{_label(first, page_chars)}\n\n{text}" for _, first, text in runs
         )
-    return list(chosen)
+    return list(selection.chosen)
+
+
+class _Selection:
+    """The passages that have been chosen, by page and section, and the room that they leave."""
+
+    def __init__(
+        self, entries: Sequence[Entry], page_chars: int, budget: Budget, charge_entries: bool
+    ) -> None:
+        self.chosen: dict[int, dict[int, _Chosen]] = {}
+        self._entries = entries
+        self._page_chars = page_chars
+        self._budget = budget
+        self._charge_entries = charge_entries
+        self._edges: set[tuple[int, int, int]] = set()
+        self._used: Counter[int] = Counter()
+        self._spent = 0
+
+    def add(self, rank: int, candidate: Candidate) -> None:
+        """A definition's start comes first, and stays even if the part that matched does not fit."""
+        start = candidate.lead or candidate.passage
+        if start not in (own := self._of_section(candidate)) and candidate.brief not in own:
+            taken = max(
+                self._spent / max(self._budget.limit, 1), self._used[candidate.page] / self._page_chars
+            )
+            start = candidate.brief if candidate.brief and taken > _WHOLE_SHARE else start
+            if not self._add_passage(rank, candidate, start):
+                return
+        if candidate.lead not in (None, candidate.passage) and candidate.passage not in own:
+            self._add_passage(rank, candidate, candidate.passage)
+
+    def complete(self, candidate: Candidate) -> None:
+        """Shows all of a passage that was shown briefly, if there is room left."""
+        own, brief, whole = self._of_section(candidate), candidate.brief, candidate.lead or candidate.passage
+        if brief and brief in own:
+            rest = self._entries[candidate.page].markdown[brief.end : whole.end] + whole.closing
+            if self._spend(candidate.page, rest):
+                own[whole] = own.pop(brief)
+
+    def _of_section(self, candidate: Candidate) -> _Chosen:
+        return self.chosen.get(candidate.page, {}).get(candidate.section_start, {})
+
+    def _add_passage(self, rank: int, candidate: Candidate, passage: Passage) -> bool:
+        page, section, entry = candidate.page, candidate.section_start, self._entries[candidate.page]
+        edges = {(page, section, passage.start), (page, section, passage.end)}
+        text = passage.opening + entry.markdown[passage.start : passage.end] + passage.closing + _ELLIPSIS
+        price = 0
+        if candidate.lead and candidate.lead.start != passage.start:
+            text = _GAP + text
+        elif self._edges.isdisjoint(edges):
+            text = f"{_label(candidate, self._page_chars)}\n\n{text}\n\n"
+            price = self._budget.cost([_citation(candidate)])
+        if page not in self.chosen:
+            price += self._budget.cost({"citations": []})
+            price += self._charge_entries * self._budget.cost([entry.fields])
+        if not self._spend(page, text, price):
+            return False
+        self.chosen.setdefault(page, {}).setdefault(section, {})[passage] = rank, candidate
+        self._edges |= edges
+        return True
+
+    def _spend(self, page: int, text: str, other_cost: int = 0) -> bool:
+        """False if it does not fit."""
+        spent = self._spent + self._budget.cost(text) + other_cost
+        if self._used[page] + len(text) > self._page_chars or spent > self._budget.limit:
+            return False
+        self._used[page] += len(text)
+        self._spent = spent
+        return True
 
 
 def _runs(passages: _Chosen, markdown: str) -> list[_Run]:
@@ -85,7 +133,11 @@ def _runs(passages: _Chosen, markdown: str) -> list[_Run]:
         _Run(
             min(passages[passage][0] for passage in group),
             passages[group[0]][1],
-            _marked(Passage(group[0].start, group[-1].end, group[0].opening, group[-1].closing), markdown),
+            _marked(
+                Passage(group[0].start, group[-1].end, group[0].opening, group[-1].closing),
+                markdown,
+                is_brief=group[-1] == passages[group[-1]][1].brief,
+            ),
         )
         for group in groups
     ]
@@ -98,10 +150,10 @@ def _citation(candidate: Candidate) -> Json:
     return {"offset": candidate.offset, "url": candidate.url}
 
 
-def _marked(passage: Passage, markdown: str) -> str:
-    """With an ellipsis if it stops inside a paragraph."""
+def _marked(passage: Passage, markdown: str, is_brief: bool) -> str:
+    """With an ellipsis if it was shortened or stops inside a paragraph."""
     goes_on = markdown[passage.end - 1] in " 。" and markdown[passage.end : passage.end + 1].strip()
-    return passage.text_in(markdown) + (_ELLIPSIS if goes_on and not passage.closing else "")
+    return passage.text_in(markdown) + (_ELLIPSIS if is_brief or (goes_on and not passage.closing) else "")
 
 
 def _label(candidate: Candidate, page_chars: int) -> str:

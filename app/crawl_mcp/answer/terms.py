@@ -40,6 +40,11 @@ def words_in(text: str) -> list[str]:
     return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
 
+def separate_words(text: str) -> list[str]:
+    """With `camelCase` taken apart as well."""
+    return re.findall(r"[^\W_]+(?:'[a-z]+)?", _CAMEL_JOINT.sub(" ", text))
+
+
 def length_of(text: str) -> float:
     """In units that are comparable between scripts: about one for a word."""
     return len(text.encode()) / 6

@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 from crawl_mcp.answer.candidates import KnownPage, KnownSimilarity, expected_score
 from crawl_mcp.answer.embedder import Vector
+from crawl_mcp.answer.signals import Signals
 from crawl_mcp.index import tables
 from crawl_mcp.index.terms import query_terms
 
@@ -101,8 +102,10 @@ def best_pages(matches: Sequence[PageMatch]) -> list[PageMatch]:
             (words / best_words, match.passages[at].similarity if at in match.passages else None)
             for at, words in match.words.items()
         ]
+        page = Signals(page_words=match.best_words / best_words, topic=match.topic)
         return max(
-            expected_score(words, similarity, best_similarity, match.topic) for words, similarity in passages
+            expected_score(page._replace(words=words), similarity, best_similarity)
+            for words, similarity in passages
         )
 
     related = (each for each in matches if each.words or (each.best_similarity or each.topic) >= _RELATED)

@@ -318,5 +318,5 @@ async def test_a_crawl_that_runs_out_of_time_counts_what_is_left(site):
     site.page("/robots.txt", "", "text/plain")
     site.any_page(delay_s=60)
     async with serve(deadline_s=3) as server:
-        found = await server.call("crawl_site", url=index_of(site, 9), pages=99)
+        found = await server.call("crawl_site", url=index_of(site, 9), pages=99, concurrent=3)
     assert (found["total_pages"], found["skipped"], found["complete"]) == (4, {"deadline": 6}, False)

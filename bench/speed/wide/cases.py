@@ -41,9 +41,9 @@ def _small(title: str, group: str, name: str, **options: Any) -> Case:
     return Case(title, group, partial(reading.small_page, name=name, **options), command=command)
 
 
-def _question(title: str, turn: int) -> Case:
-    work, command = (partial(each.ask_site, turn=turn) for each in (keeping, commands))
-    return Case(title, "ask", work, command=command, warm_up=reading.passages, repeats=False)
+def _question(title: str, site: str, again: bool = False) -> Case:
+    work, command = (partial(each.ask_site, site, again) for each in (keeping, commands))
+    return Case(title, f"ask-{site}", work, command=command, warm_up=reading.passages, repeats=False)
 
 
 def _under_load(title: str, group: str, work: Work) -> Case:
@@ -75,9 +75,10 @@ CASES = {
     "site": Case("Site (pages)", "site", partial(reading.site, "page"), 100, commands.site),
     "site-query": Case("Site, `query` (pages)", "site", reading.site_query, 10),
     "job": Case("Site as a background job (pages)", "job", reading.job, 100),
-    "ask": _question("A question to a site", 0),
-    "ask-again": _question("A second question, which kept pages answer weakly", 1),
-    "ask-kept": _question("A third, which they answer well", 2),
+    "ask": _question("A question to a generated site with no end", "endless"),
+    "ask-again": _question("A second question to that site", "endless", again=True),
+    "ask-manual": _question("A question to PostgreSQL's manual", "manual"),
+    "ask-manual-again": _question("A second question to that manual", "manual", again=True),
     "save": Case("Saving a site (pages)", "saved", keeping.save_site, 100, commands.save_site),
     "ask-saved": Case(
         "A question to a saved site (pages)",

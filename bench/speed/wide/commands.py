@@ -1,6 +1,7 @@
 """Cases that have a command of their own, whose output is whole. The time includes the start of the process."""
 
 import json
+from functools import partial
 
 from bench.speed.pages import PARAGRAPHS, numbers_of
 from bench.speed.text import require, require_marks
@@ -43,11 +44,11 @@ async def search(trial: Trial) -> None:
     )
 
 
-async def ask_site(trial: Trial, turn: int = 0) -> None:
-    trial = await trial.once("asked", ask_site) if turn else trial
-    query, sought = site_question(trial, turn)
-    require(sought in await _run(trial, "site", trial.url("page-0"), "--query", query), "No answer")
-    trial.leave("asked")
+async def ask_site(site: str, again: bool, trial: Trial) -> None:
+    trial = await trial.once(site, partial(ask_site, site, False)) if again else trial
+    url, query, sought = site_question(trial, site, again)
+    require(sought in await _run(trial, "site", url, "--query", query), "No answer")
+    trial.leave(site)
 
 
 async def save_site(trial: Trial) -> None:

@@ -3,12 +3,14 @@
 import asyncio
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bench.speed.contenders import markdown_of
 from bench.speed.figures import Figures
 from bench.speed.pages import numbers_of
-from bench.speed.text import mark, new_nonce, require, require_marks, sentence
+from bench.speed.site import MANUAL
+from bench.speed.text import mark, new_nonce, require, require_marks
 from bench.speed.wide.reading import small_page
 from bench.speed.wide.trial import Trial
 
@@ -19,22 +21,28 @@ def question(trial: Trial, page: int) -> tuple[str, str]:
     return f"entry {sought} in harbour log {page}", sought
 
 
-def site_question(trial: Trial, turn: int) -> tuple[str, str]:
-    """The first two name a passage by little but its mark, which is a weak match. The third also has its words."""
-    page = (3, 7, 5)[turn]
-    query, sought = question(trial, page)
-    return f"{query}: {sentence(numbers_of(page)[5] * 4)}" if turn == 2 else query, sought
+def site_question(trial: Trial, site: str, again: bool) -> tuple[str, str, str]:
+    """The site's entry page, a question, and what the answer must hold."""
+    if site == "endless":
+        return trial.url("page-0"), *question(trial, 7 if again else 3)
+    require(MANUAL.exists(), "This case needs Debian's postgresql-doc-15.")
+    verb = "refresh" if again else "create"
+    return (
+        trial.url("manual/index.html"),
+        f"how do I {verb} a materialized view?",
+        f"{verb.upper()} MATERIALIZED VIEW",
+    )
 
 
 def _require_answer(found: dict[str, Any], sought: str) -> None:
     require(any(sought in page["markdown"] for page in found["results"]), f"No answer: {found.get('note')}")
 
 
-async def ask_site(trial: Trial, turn: int = 0) -> None:
-    trial = await trial.once("asked", ask_site) if turn else trial
-    query, sought = site_question(trial, turn)
-    _require_answer(await trial.timed("crawl_site", url=trial.url("page-0"), query=query), sought)
-    trial.leave("asked")
+async def ask_site(site: str, again: bool, trial: Trial) -> None:
+    trial = await trial.once(site, partial(ask_site, site, False)) if again else trial
+    url, query, sought = site_question(trial, site, again)
+    _require_answer(await trial.timed("crawl_site", url=url, query=query), sought)
+    trial.leave(site)
 
 
 async def _wait(trial: Trial, job: dict[str, Any]) -> dict[str, Any]:

@@ -238,3 +238,20 @@ def test_upright_rules_that_are_drawn_with_a_wide_pen():
 )
 def test_what_is_only_aligned_is_no_table(cells):
     assert tables(rows(700, cells)) == []
+
+
+def test_text_with_gaps_beyond_the_rules_of_a_table_is_no_part_of_it():
+    page = "".join(rule(70, y, 340, y) for y in (712, 696, 668)) + rows(700, FARES)
+    page += rows(720, [["5.1 Summer", "timetable and fares of the river ferries, as agreed"]])
+    page += rows(654, [["Dogs go free.", "Bicycles cost half the fare of the person who brings them"]])
+    assert tables(page) == [FARES]
+
+
+def test_wider_steps_divide_rows_whose_cells_stand_at_the_bottom():
+    cells = [
+        [label, fare, "Steps are wet Mind them"] for label, _, fare in [*FARES[1:], ["Mill", "", "3.00"]]
+    ]
+    page = rows(720, [["Landing", "Fare", "Notice"]], font="B")
+    for at, (label, fare, _) in enumerate(cells):
+        page += rows(700 - 32 * at, [["", "", "Steps are wet"], [label, fare, "Mind them"]], step=12)
+    assert tables(page) == [[["Landing", "Fare", "Notice"], *cells]]

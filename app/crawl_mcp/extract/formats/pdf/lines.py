@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 # PDFium puts this for a hyphen that ends a line, and leaves the line break out.
 SOFT_HYPHEN = "\ufffe"
-CELL_GAP_EM = 1.05
+CELL_GAP_EM = 0.97
 LEADER = re.compile(r" ?(?:\. ?){5,}")  # the dots in a table of contents
 UNSPACED_SCRIPT = re.compile("[\u2e80-\u9fff\uff00-\uffef]")
 

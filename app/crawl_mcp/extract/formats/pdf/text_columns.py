@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from crawl_mcp.extract.formats.pdf.lines import UNSPACED_SCRIPT, Box, Line
@@ -92,6 +93,8 @@ def _right(run: list[_Piece]) -> float:
 
 def _is_interleaved_prose(column: _Column) -> bool:
     """Unlike the cells of a table, its lines end in mid-sentence where the next word would not fit."""
+    if median(len(piece.text) for piece in column.pieces) < _MIN_CHARS:
+        return False
     pairs = list(pairwise(column.pieces))
     open_ended = [(above, below) for above, below in pairs if not above.text.endswith((".", ":", "?", "。"))]
     if (

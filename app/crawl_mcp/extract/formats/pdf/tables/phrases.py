@@ -13,8 +13,13 @@ from crawl_mcp.extract.formats.pdf.tables.rules import Rules
 FILLER = re.compile(r"[.…·]+|[-_=─—]{4,}")
 TYPED_RULE = re.compile(r"[-_=─—]{4,}")
 YEAR = re.compile(r"(?:1[89]|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?\D{0,2}")
+CAPTION = re.compile(
+    r"(?i:table|tab\.|tabelle|tableau|tabla|figure|fig\.|exhibit|chart|таблица|[表图圖]) ?"
+    r"(?:(?:[A-Z]{1,3}[-.–]?)?\d|[IVX]+\b|[A-Z][.:])"
+    r"|(?i:(?:data )?sources?|notes?|abbreviations?|quelle)\s?[:.—]"
+)
 
-_FIGURE = r"[-+−–±<>≤≥~*†⁰¹²³⁴-⁹(\[$€£¥ ]*(?:\d[\d,.' ]*|\.\d+)[%)\]]*"
+_FIGURE = r"[-+−–±<>≤≥~*†⁰¹²³⁴-⁹(\[$€£¥ ]*(?:\d[\d,.' ]*|\.\d+)[%°◦)\]]*"
 _NUMBER = re.compile(rf"{_FIGURE}(?:[-–/:]?{_FIGURE})?(?: ?[*†‡§¶!⁰¹²³⁴-⁹]+|\^?[a-zA-Z]| ?%)?")
 _MAX_NUMBER_CHARS = 30
 _PLACEHOLDER = re.compile(r"\(?(?:[-–—−†‡#*.…]{1,3}|n\.?/?a\.?|[xzds])\)?", re.IGNORECASE)

@@ -6,15 +6,11 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 
+from crawl_mcp.extract.formats.pdf.tables.bounds import cut_at_rules
 from crawl_mcp.extract.formats.pdf.tables.extent import Extent
-from crawl_mcp.extract.formats.pdf.tables.phrases import YEAR, Phrase, TextRow
+from crawl_mcp.extract.formats.pdf.tables.phrases import CAPTION, YEAR, Phrase, TextRow
 from crawl_mcp.extract.formats.pdf.tables.rules import Grid, Rule, Rules
 
-_CAPTION = re.compile(
-    r"(?i:table|tab\.|tabelle|tableau|tabla|figure|fig\.|exhibit|chart|таблица|[表图圖]) ?"
-    r"(?:(?:[A-Z]{1,3}[-.–]?)?\d|[IVX]+\b|[A-Z][.:])"
-    r"|(?i:(?:data )?sources?|notes?|abbreviations?|quelle)\s?[:.—]"
-)
 _LIST_MARK = re.compile(r"\(?\w{1,3}[.)\]]|\[\w+\]|\d+(?:\.\d+)+\.?|\W{1,3}|\^\w|[⁰¹²³⁴-⁹]+")
 _PAGE_NUMBER = re.compile(r"[-–] ?\d{1,4} ?[-–]|(?:[A-Z]-)?\d{1,3}|(?i:page) \d.*")
 _MAX_ROW_GAP_EM = 3.3
@@ -53,7 +49,7 @@ class Regions:
             last = self._bottom(region, self._before_notes(region, start, last))
             rows = [row for at in range(first, last + 1) if (row := region.part_of(self._rows[at]))]
             if len(rows) > 1:
-                yield rows
+                yield from cut_at_rules(rows, self._rules)
                 done = last + 1
             start = last + 1
 
@@ -97,7 +93,7 @@ class Regions:
         if not phrases or row in self._divided:
             return bool(phrases)
         is_item = len(phrases) == 2 and _LIST_MARK.fullmatch(phrases[0].text) and not phrases[1].is_value
-        return len(phrases) > 1 and not is_item and not _CAPTION.match(phrases[0].text)
+        return len(phrases) > 1 and not is_item and not CAPTION.match(phrases[0].text)
 
     def _grow(self, region: Extent, start: int) -> int:
         """The index of the last row with cells. Rows of one phrase count if another such row follows them."""
@@ -116,9 +112,9 @@ class Regions:
             if not has_cells and not any(each.overlaps(region.left, region.right) for each in phrases):
                 # Under a header with an empty corner, this may name the first group of rows.
                 is_label = row.right < region.left and above.y - row.y < _MAX_ROW_GAP_EM * row.size
-                above = row if is_label and not _CAPTION.match(row.text) else above
+                above = row if is_label and not CAPTION.match(row.text) else above
                 continue
-            if row not in self._divided and _CAPTION.match(phrases[0].text):
+            if row not in self._divided and CAPTION.match(phrases[0].text):
                 break
             earlier = self._grid_of.get(self._rows[last])
             if grid and earlier and grid is not earlier and (lone or above.y - row.y > 2.5 * row.size):
@@ -190,7 +186,7 @@ class Regions:
         )
         crossing = sum(len(part.phrases) == 1 and region.is_crossed_by(part.phrases) for part in parts)
         is_closed = parts and parts[-1].y - closing.at < 3 * region.size
-        if not is_closed or any(_CAPTION.match(row.text) for row in rows[last + 1 : ahead[-1] + 1]):
+        if not is_closed or any(CAPTION.match(row.text) for row in rows[last + 1 : ahead[-1] + 1]):
             return 0
         return ahead[-1] if fitting >= max(2 * crossing, 1 + bool(passed)) else 0
 
@@ -243,7 +239,7 @@ class Regions:
         for index in range(start - 1, earliest - 1, -1):
             if not (row := region.part_of(self._rows[index])):
                 continue
-            if _CAPTION.match(row.text):
+            if CAPTION.match(row.text):
                 while candidates and self._wraps(row, candidates[-1][1]):
                     row = candidates.pop()[1]
                 break
@@ -288,7 +284,7 @@ class Regions:
                 above.y - row.y > _MAX_LINE_GAP_EM * row.size
                 or not 0.9 < row.size / above.size < 1.1
                 or region.is_crossed_by(row.phrases)
-                or _CAPTION.match(row.text)
+                or CAPTION.match(row.text)
                 or self._has_wide_rule(region, row.middle, above.middle)
             ):
                 break

@@ -136,7 +136,20 @@ class RowGrouper:
             and not any(self._rows[at].phrases[-1].text[0].islower() for at in band)
         )
 
+    def _split_by_spacing(self, band: list[int]) -> list[list[int]]:
+        """At the wider steps, if that leaves each part one label and one line of values. Else nothing."""
+        least = min(map(self._step, band[1:]), default=0)
+        starts = [count for count, at in enumerate(band) if not count or self._step(at) > least * 1.25]
+        groups = [band[start:end] for start, end in pairwise([*starts, len(band)])]
+        is_sound = all(
+            sum(map(self._has_value, group)) == 1 and any(0 in self._cells[at] for at in group)
+            for group in groups
+        )
+        return groups if is_sound and len(groups) > 2 and _MIN_LEADING_EM < least < MAX_LEADING_EM else []
+
     def _split(self, band: list[int]) -> list[list[int]]:
+        if spaced := self._split_by_spacing(band):
+            return spaced
         groups = [band[:1]]
         for at in band[1:]:
             is_new = self._is_written_by_cell and self._begins_anew(groups[-1][0], at)
@@ -181,7 +194,24 @@ class RowGrouper:
             or self._is_full(above[column][-1], cells[column][0], column)
             for column in shared
         )
-        return is_tight or self._continues_label(above, cells)
+        return is_tight or self._continues_label(above, cells) or self._ends_label(above, at)
+
+    def _ends_label(self, above: Cells, at: int) -> bool:
+        """Whether a lone line belongs to the full one above, as nothing sets it off as the name of a group."""
+        if (
+            len(self._cells[at]) > 1
+            or len(above) == 1
+            or at + 1 == len(self._rows)
+            or 0 not in self._cells[at + 1]
+        ):
+            return False
+        last, own, following = above[0][-1], self._cells[at][0][0], self._cells[at + 1][0][0]
+        is_alike = all(
+            abs(own.left - each.left) < 1 and own.line.bold == each.line.bold for each in (last, following)
+        )
+        is_close = self._step(at) <= self._step(at + 1) + 0.02 and following.text[0].isupper()
+        is_full = len(last.words) > 2 and not last.has_leader and self._is_full(last, own, 0)
+        return is_alike and is_close and is_full and not (own.text.endswith(":") or own.text.isupper())
 
     def _continues_values(self, above: Cells, at: int) -> bool:
         """For a line with nothing in the first column."""
@@ -225,6 +255,13 @@ class RowGrouper:
         is_indented = first.left > above[0][0].left + 1
         if len(above) == 1:
             return is_full and len(last.words) > 2 and (is_indented or len(cells) == 1)
+        if is_full and any(
+            len(above[each][-1].words) > 4
+            and self._starts_low(cells, {each})
+            and not above[each][0].text[0].islower()
+            for each in others
+        ):
+            return True
         return is_full and (self._starts_low(cells, others) if others else is_indented and len(cells) == 1)
 
     @staticmethod

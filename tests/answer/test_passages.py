@@ -140,3 +140,12 @@ def test_a_large_site_or_one_that_lacks_a_word_needs_a_closer_passage(searched, 
     shown = show_passages(pages, view, find_candidates(pages, view), {0: similarity, 1: 0})
     assert "".join(re.findall("loosely|Nothing", shown.note)) == verdict
     assert bool(shown.results) == (verdict != "Nothing")
+
+
+def test_the_only_passage_with_a_code_is_not_lost_among_closer_ones():
+    texts = [f"Lamp {n} burns oil{' kx93' * (n == 7)}." for n in range(40)]
+    pages = [Page(f"https://a.example/{n}", document=Document(text)) for n, text in enumerate(texts)]
+    view = View(query="kx93 lamp burns oil", one_site=True)
+    shortlist = find_candidates(pages, view)
+    similarities = {at: 0.1 if each.page == 7 else 0.9 for at, each in enumerate(shortlist.candidates)}
+    assert "kx93" in show_passages(pages, view, shortlist, similarities).results[1]["markdown"]

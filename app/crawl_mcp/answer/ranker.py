@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crawl_mcp.answer.candidates import Known, Shortlist, find_candidates
+from crawl_mcp.answer.comparison import blended, further_openings, openings_to_embed, texts_to_embed
 from crawl_mcp.answer.embedder import Embedder
 from crawl_mcp.answer.language import detect_language
 from crawl_mcp.answer.ranking import bm25, idf, texts_holding
-from crawl_mcp.answer.relevance import blended, further_openings, openings_to_embed, texts_to_embed
 from crawl_mcp.answer.terms import QueryTerms, length_of, words_in
 from crawl_mcp.answer.view import View
 from crawl_mcp.models import Page

@@ -26,9 +26,11 @@ _CACHE = WORK / "examples.cache"
 
 _CORPUS_WEIGHTS = {"magic-html, Chinese": 2.0, "magic-html, other": 2.0}
 _STRIPPED_SHARES = {"WCXB": 0.4}
-_THINNED_COPIES = 4
+_THINNED_COPIES = 6
 _MAX_DROPPED_SHARE = 0.8
 _LONG_ARTICLE_WORDS = 500
+# The sets have few short news items, so a shortened article is drawn this many times as often as another copy.
+_SHORTENED_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def examples(pages: list[LabelledPage]) -> Iterator[list[Example]]:
             label = source.text
             if source.kind == "article" and len(words(label)) > _LONG_ARTICLE_WORDS:
                 label = shorten(blocks, whole.content, whole.words, random)
-                versions += [_relabelled(whole, body, label)] * 2
+                versions += [_relabelled(whole, body, label)] * _SHORTENED_WEIGHT
             if random.random() < _STRIPPED_SHARES.get(source.corpus, 1):
                 versions.append(_relabelled(whole, strip_names(body, landmarks=random.random() < 0.5), label))
             yield [version for version in versions if version]

@@ -15,9 +15,9 @@ from training.batches import ROOM, Batch, Sample, batch_of, fits, pack
 from training.themes import THEMES
 
 _WIDTH = 32
-_EPOCHS = 16
+_EPOCHS = 32
 _RATE = 5e-3
-_DECAY = 0.25
+_DECAY = 0.2
 _DROPOUT = 0.25
 _FEATURE_DROPOUT = 0.1
 _NAME_DROPOUT = 0.4

@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 from crawl_mcp.extract.html import extract_html
 from crawl_mcp.extract.main_content.blocks import cut_blocks
 from crawl_mcp.extract.main_content.features import describe, feature_names
+from crawl_mcp.extract.main_content.graph import TAG_TOKENS, graph_of
 from crawl_mcp.extract.main_content.hints import read_hints
 from crawl_mcp.extract.main_content.model import WEIGHTS, Model
 from crawl_mcp.extract.main_content.names import stems_of
@@ -121,6 +122,22 @@ def test_every_feature_has_a_name_and_a_finite_value(html, text):
     features = describe(page)
     assert len(set(feature_names(page))) == sum(map(len, features))
     assert all(np.isfinite(rows).all() for rows in features)
+
+
+def test_each_item_has_the_known_words_of_its_boxes_once():
+    page = measured(
+        '<div class="post odd"><div id=post>one</div></div><div class="side post">two</div><div class="post odd">three'
+    )
+    vocabulary = np.sort(stems_of(["post side"])[0])
+    graph = graph_of(page, vocabulary)
+    words = [int(stem).to_bytes(4, "little").decode() for stem in vocabulary]
+    pairs = zip(graph.token_item, graph.token - TAG_TOKENS, strict=True)
+    assert sorted((item, words[word]) for item, word in pairs if word >= 0) == [
+        (0, "post"),
+        (1, "post"),
+        (1, "side"),
+        (2, "post"),
+    ]
 
 
 def test_text_is_compared_with_the_title_and_with_other_blocks():

@@ -80,10 +80,17 @@ def _column(values: Floats | Ints) -> Floats:
 
 def _tokens(page: Page, vocabulary: Ints) -> tuple[Ints, Ints]:
     """Each distinct pair of an item and a token of its boxes. A <div> and an unknown word say nothing."""
-    word, kind = look_up(vocabulary, page.names.stems), _TAG_KIND[page.outline.box_tag]
+    names, kind = page.names, _TAG_KIND[page.outline.box_tag]
+    word = look_up(vocabulary, names.stems)
+    is_known = word > 0
+    # The known words of a name are a run, which is copied for each box that bears the name.
+    counts = np.bincount(names.stem_name[is_known], minlength=names.count)
+    copied = counts[names.box_name]
+    ends = copied.cumsum()
+    places = (counts.cumsum()[names.box_name] - ends).repeat(copied) + np.arange(ends[-1])
     item = page.groups.item_of_box << _TOKEN_BITS
-    words = item[page.names.stem_box] + word + (TAG_TOKENS - 1)
-    pairs = np.concatenate(((-1,), (item + kind)[kind > 0], words[word > 0]))
+    words = (item + (TAG_TOKENS - 1)).repeat(copied) + word[is_known][places]
+    pairs = np.concatenate(((-1,), (item + kind)[kind > 0], words))
     pairs.sort()
     pairs = pairs[1:][pairs[1:] != pairs[:-1]]
     return pairs >> _TOKEN_BITS, pairs & ((1 << _TOKEN_BITS) - 1)

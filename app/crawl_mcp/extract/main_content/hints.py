@@ -30,7 +30,6 @@ _MAX_HINT_CHARS = 400
 
 @dataclass(frozen=True, slots=True)
 class Hints:
-    host: str
     title: str
     description: str
     is_article: bool  # by its own account
@@ -73,7 +72,6 @@ def read_hints(tree: LexborHTMLParser, url: str) -> Hints:
     address = f"{parts.netloc}{parts.path}".lower()
     steps = [step for step in parts.path.split("/") if step]
     return Hints(
-        host=(parts.hostname or "").removeprefix("www."),
         title=title[:_MAX_HINT_CHARS],
         description=description[:_MAX_HINT_CHARS],
         is_article=_ARTICLE.search(kinds) is not None,

@@ -19,24 +19,31 @@ _ROLE_WORDS = {"contentinfo": "footer", "main": "main landmark"}
 
 @dataclass(frozen=True, slots=True)
 class Names:
+    """Most boxes repeat the names of an earlier one, so each distinct name is split only once."""
+
     stems: Ints
-    stem_box: Ints  # the box that bears each stem, in rising order
+    stem_name: Ints  # the name that each stem is from, in rising order
+    count: int  # of names
+    box_name: Ints
     style: Ints  # for each box, a number shared by those with the same first class
 
 
 def read_names(blocks: Blocks) -> Names:
     nodes = blocks.nodes.all
-    attributes = [nodes[index].attributes for index in blocks.box_node.tolist()]
-    names = [(found.get("class") or "")[:_MAX_CLASS_CHARS] for found in attributes]
+    names: dict[str, int] = {}
+    numbers = []
+    for index in blocks.box_node.tolist():
+        attributes = nodes[index].attributes
+        name = (attributes.get("class") or "")[:_MAX_CLASS_CHARS]
+        if len(attributes) > bool(name) and not _OTHER_NAMES.isdisjoint(attributes):
+            get = attributes.get
+            purpose = get("itemprop") or get("role") or get("data-testid") or ""
+            name = f"{name} {get('id') or ''} {_ROLE_WORDS.get(purpose, purpose)}"
+        numbers.append(names.setdefault(name, len(names)))
     styles = {"": 0}
-    style_of = {name: styles.setdefault(name.partition(" ")[0], len(styles)) for name in dict.fromkeys(names)}
-    style = np.fromiter(map(style_of.__getitem__, names), np.intp, len(names))
-    # Most boxes have only a class.
-    for box, found in enumerate(attributes):
-        if not _OTHER_NAMES.isdisjoint(found):
-            purpose = found.get("itemprop") or found.get("role") or found.get("data-testid") or ""
-            names[box] = f"{names[box]} {found.get('id') or ''} {_ROLE_WORDS.get(purpose, purpose)}"
-    return Names(*stems_of(names), style)
+    style = np.array([styles.setdefault(name.partition(" ")[0], len(styles)) for name in names])
+    box_name = np.fromiter(numbers, np.intp, len(numbers))
+    return Names(*stems_of(list(names)), len(names), box_name, style[box_name])
 
 
 def stems_of(names: list[str]) -> tuple[Ints, Ints]:
@@ -77,6 +84,6 @@ class WordGroups:
 
     def bits(self, names: Names) -> Ints:
         """For each box, one bit for each group that its names touch."""
-        bits = np.zeros(len(names.style), np.int64)
-        np.bitwise_or.at(bits, names.stem_box, self._bits[look_up(self._stems, names.stems)])
-        return bits
+        bits = np.zeros(names.count, np.int64)
+        np.bitwise_or.at(bits, names.stem_name, self._bits[look_up(self._stems, names.stems)])
+        return bits[names.box_name]

@@ -51,6 +51,7 @@ _TAGS = {
 # A box has a bit for each of these, and passes it on to all that it holds.
 FLAG_NAMES = (*_NAMES.groups, *(f"<{name}>" for name in _TAGS), "is_boilerplate", "is_banner")
 _ROWS = {name: row for row, name in enumerate(FLAG_NAMES)}
+_TAG_ROWS = {name: _ROWS[f"<{name}>"] for name in _TAGS}
 _BITS = {name: 1 << row for name, row in _ROWS.items()}
 _TAG_BITS = np.sum([tags.tag_set(members) * _BITS[f"<{name}>"] for name, members in _TAGS.items()], axis=0)
 
@@ -79,7 +80,7 @@ class Outline:
 
     def has(self, *names: str) -> bool:
         """Whether any block has one of these flags. It lets a rule skip the pages where it cannot apply."""
-        return any(self.present & _BITS[name] for name in names)
+        return self.present & sum(map(_BITS.__getitem__, names)) > 0
 
     def named(self, group: str) -> Flags:
         """Within a box of that name."""
@@ -88,7 +89,8 @@ class Outline:
 
     def tagged(self, name: str) -> Flags:
         """Within an element of one of the kinds in `_TAGS`."""
-        return self.named(f"<{name}>")
+        row: Flags = self.flags[_TAG_ROWS[name]]
+        return row
 
 
 def outline_of(blocks: Blocks, groups: Groups, names: Names, size: Floats) -> Outline:

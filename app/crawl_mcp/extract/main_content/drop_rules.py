@@ -12,6 +12,7 @@ _MAX_NOTICE_PROBABILITY = 0.9
 _POINTER = re.compile(
     r"\W*(?:read (?:more|also|next)|also read|related(?: \w+)?|recommended(?: reading)?|don.t miss"
     r"|lesen sie auch|auch (?:interessant|lesen)|mehr zum thema|(?:à )?lire aussi|lee también"
+    r"|leggi anche|lees ook|leia (?:também|mais)|baca juga|czytaj (?:też|także)|читайте также"
     r"|(?:相关|推荐|延伸)阅读|[上下]一篇)\s*[:：|»>]",
     re.IGNORECASE,
 )

@@ -28,6 +28,9 @@ _CREDIT = re.compile(
 )
 _OPTIONS = tags.tag_number(OPTIONS_TAG)
 _MIN_HOLE_PROBABILITY = 0.25
+_MIN_PROSE_PROBABILITY = 0.04
+_LONG_PARAGRAPH_SIZE = 150
+_USUAL_SHAPE_SHARE = 0.25
 _DEFINITIONS = tags.tag_number("dl")
 _MAX_LIST_LINK_SHARE = 0.75
 
@@ -59,11 +62,19 @@ def fill_gaps(keep: Flags, page: Page, probabilities: Floats) -> None:
 
 
 def keep_holes(keep: Flags, page: Page, region: Region, probabilities: Floats) -> None:
-    """Plain text and code in the midst of the body stay, unless the model is sure that they are boilerplate."""
-    outline = page.outline
-    is_open = region.body & outline.is_open
-    is_text = (page.link_share < 0.3) & (page.text.copies == 0) & (probabilities > _MIN_HOLE_PROBABILITY)
-    keep |= is_open & ((is_text & region.amid) | (outline.tagged("pre") & ~outline.named("comment")))
+    """Plain text and code in the midst of the body stay, unless the model is sure that they are boilerplate.
+
+    It must be surer still to drop a long paragraph, or one marked up like much of the kept text.
+    """
+    outline, size = page.outline, page.size
+    is_text = outline.is_open & (page.link_share < 0.3) & (page.text.copies == 0)
+    kept = np.bincount(page.shape, size * keep)
+    is_usual = (kept > _USUAL_SHAPE_SHARE * (size @ keep))[page.shape] & (size > _SENTENCE_SIZE)
+    is_prose = (is_usual | (region.amid & (size > _LONG_PARAGRAPH_SIZE))) & region.landmark
+    is_hole = region.body & region.amid & (probabilities > _MIN_HOLE_PROBABILITY)
+    keep |= is_text & (is_hole | (is_prose & (probabilities > _MIN_PROSE_PROBABILITY)))
+    if outline.has("<pre>"):
+        keep |= outline.tagged("pre") & region.body & outline.is_open & ~outline.named("comment")
 
 
 def keep_definitions(keep: Flags, page: Page) -> None:

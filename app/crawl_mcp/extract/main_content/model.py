@@ -18,7 +18,7 @@ from crawl_mcp.extract.parsing import parse_html
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 # The network is surer of itself than its record on unseen sites allows.
-_CONFIDENCE = 0.75
+_CONFIDENCE = 0.6
 
 
 @dataclass(frozen=True, slots=True)

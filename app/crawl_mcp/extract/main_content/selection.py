@@ -29,7 +29,7 @@ from crawl_mcp.extract.main_content.names import read_names
 from crawl_mcp.extract.main_content.outline import Outline, outline_of
 from crawl_mcp.extract.main_content.page import Page, measure_page
 from crawl_mcp.extract.main_content.region import Region, region_of
-from crawl_mcp.extract.main_content.series import Items, complete_series, keep_cards, keep_item_facts
+from crawl_mcp.extract.main_content.series import Series, complete_series, keep_cards, keep_item_facts
 from crawl_mcp.extract.main_content.threads import keep_posts
 
 # A larger page is a book or a data dump, unlike any that the model has seen.
@@ -40,13 +40,14 @@ _PLAIN_PAGE_STYLES = 4
 # With more styles, a page with little text is a site's template around a short post.
 _SMALL_PAGE_STYLES = 24
 # Dropping the answer is worse than keeping a menu, so doubt lowers the bar further than F1 alone would.
-_LENIENCE = 2.5
+_LENIENCE = 3.2
 _BAR_FACTOR = 0.6
 _MAX_BAR = 0.5
 # A short story that is plain to see must not be buried under many doubtful teasers.
+_ARTICLE_SHARE_OF_BEST = 0.4
 _STORY_SHARE_OF_BEST = 0.3
 _OTHER_SHARE_OF_BEST = 0.15
-_MAX_EXPECTED_LOSS = 0.05
+_MAX_EXPECTED_LOSS = 0.06
 _MIN_PROBABILITY = 0.1
 # Text outside the box of a story is nearly always teasers for other stories.
 _MIN_OUTSIDE_PROBABILITY = 0.6
@@ -84,28 +85,29 @@ def _choose(page: Page, probabilities: Floats) -> Choice:
         keep_holes(keep, page, region, probabilities)
     # Off a forum, posts with authors and dates may be releases or reviews.
     is_thread = len(posts) > 0 and hints.is_forum
-    items = Items(page, keep)
+    series = Series(page, keep)
     if not is_thread:
         keep_inserts(keep, page, region)
-        keep_item_facts(keep, page, items, region)
+        keep_item_facts(keep, page, series, region)
         keep_summary(keep, page)
     if not hints.is_article or hints.traits["declares_product"]:
         keep_product_facts(keep, page)
     if not hints.is_article and not len(posts):
         keep_tables(keep, page)
-        keep_cards(keep, page, items)
+        keep_cards(keep, page, series)
         keep_leftovers(keep, page)
     if hints.faq_scripts:
         restored = [node.mem_id for node in blocks.nodes.all[0].css(f".{FAQ_CLASS}")]
         keep |= blocks.holding(np.isin(blocks.nodes.mem_id, restored))
-    complete_series(keep, page, items)
+    complete_series(keep, page, series)
     if is_thread:
         # The gaps between posts hold profiles and repeated subject lines.
         keep |= outline.tagged("pre") & region.amid & ~outline.is_boilerplate
         drop_signatures(keep, page)
     else:
         fill_gaps(keep, page, probabilities)
-    drop_copies(keep, page, probabilities)
+    if not is_plain:
+        drop_copies(keep, page, probabilities)
     if hints.is_story and not len(posts):
         drop_notices(keep, page, probabilities)
     keep_definitions(keep, page)
@@ -117,6 +119,8 @@ def _likely_blocks(page: Page, probabilities: Floats) -> Flags:
     """The bar is high where the model expects a high F1, and low where it is unsure of the page."""
     bar = min(_BAR_FACTOR * _best_expected_f1(probabilities, page.size) ** _LENIENCE, _MAX_BAR)
     share = _STORY_SHARE_OF_BEST if page.hints.is_story else _OTHER_SHARE_OF_BEST
+    if page.hints.is_article:
+        share = _ARTICLE_SHARE_OF_BEST
     keep: Flags = probabilities > max(bar, share * probabilities.max())
     return keep
 

@@ -17,30 +17,30 @@ _MAX_DROPPED_SIZE = 1500
 _MAX_CARD_SIZE = 400
 
 
-class Items:
-    """The groups of a page, and those among them that belong to a series of which most is kept."""
+class Series:
+    """Each array runs over a page's groups. Siblings that look alike share a `number`."""
 
     def __init__(self, page: Page, keep: Flags) -> None:
         self.start, self.stop = page.groups.start, page.groups.stop
-        self.series = page.item_series[len(keep) :]
+        self.number = page.item_series[len(keep) :]
         self._length = len(keep)
         self.has_text = range_sums(keep, self.start, self.stop) > 0
-        kept = np.bincount(self.series, self.has_text)
-        self.in_kept_series = (np.maximum(np.bincount(self.series), 4) <= kept * 2)[self.series]
+        kept = np.bincount(self.number, self.has_text)
+        self.in_kept_series = ((kept >= 2) & (kept * 2 >= np.bincount(self.number)))[self.number]
 
     def blocks(self, chosen: Flags) -> Flags:
         return cover(self.start[chosen], self.stop[chosen], self._length) > 0
 
 
-def complete_series(keep: Flags, page: Page, items: Items) -> None:
+def complete_series(keep: Flags, page: Page, series: Series) -> None:
     """Where most items of a series stay, the rest keep the same parts as those do."""
-    if np.count_nonzero(is_lost := items.in_kept_series & ~items.has_text):
-        in_lost = items.blocks(is_lost)
+    if np.count_nonzero(is_lost := series.in_kept_series & ~series.has_text):
+        in_lost = series.blocks(is_lost)
         is_usual = np.bincount(page.shape, keep) * 2 > np.bincount(page.shape, ~in_lost)
         keep |= in_lost & is_usual[page.shape] & ~page.outline.is_boilerplate
 
 
-def keep_item_facts(keep: Flags, page: Page, items: Items, region: Region) -> None:
+def keep_item_facts(keep: Flags, page: Page, series: Series, region: Region) -> None:
     """A kept item keeps its heading, version, date and price, even from an <aside> or a <footer> of its own."""
     is_heading = page.outline.tagged("subheading")
     # Entries may also follow each other with no box of their own, each under a heading.
@@ -51,8 +51,8 @@ def keep_item_facts(keep: Flags, page: Page, items: Items, region: Region) -> No
     before_kept[:-1] = keep[1:]
     before_kept[:-2] |= keep[2:]
     found &= before_kept
-    if np.count_nonzero(is_kept := items.in_kept_series & items.has_text):
-        found |= items.blocks(is_kept)
+    if np.count_nonzero(is_kept := series.in_kept_series & series.has_text):
+        found |= series.blocks(is_kept)
     found &= region.landmark & ~page.outline.is_named_boilerplate
     if not np.count_nonzero(found & ~keep):
         return
@@ -63,7 +63,7 @@ def keep_item_facts(keep: Flags, page: Page, items: Items, region: Region) -> No
         keep[block] = _FACT.search(page.blocks.text(block, block + 1)) is not None
 
 
-def keep_cards(keep: Flags, page: Page, items: Items) -> None:
+def keep_cards(keep: Flags, page: Page, series: Series) -> None:
     """Terse cards in the marked content stay, unless they are only links, as in a menu."""
     outline = page.outline
     allowed = outline.in_content & outline.is_open & ~outline.named("comment")
@@ -72,10 +72,10 @@ def keep_cards(keep: Flags, page: Page, items: Items) -> None:
     if not 0 < (dropped := page.size @ (allowed & is_dropped)) < _MAX_DROPPED_SIZE:
         return
     size, outside, facts = range_sums(
-        np.array([page.size, ~allowed, page.link_share < 0.5]), items.start, items.stop
+        np.array([page.size, ~allowed, page.link_share < 0.5]), series.start, series.stop
     )
     is_card = (size < _MAX_CARD_SIZE) & (outside == 0) & (facts > 0)
-    is_card &= np.bincount(items.series, is_card)[items.series] >= _MIN_CARDS
-    cards = items.blocks(is_card) & is_dropped
+    is_card &= np.bincount(series.number, is_card)[series.number] >= _MIN_CARDS
+    cards = series.blocks(is_card) & is_dropped
     if page.size @ cards >= _MIN_CARD_SHARE * dropped:
         keep |= cards

@@ -80,11 +80,12 @@ def keep_posts(keep: Flags, page: Page) -> Ints:
 
 def _has_dated_series(page: Page, is_short: Flags) -> bool:
     """Whether three like blocks may be dates, by two of them. Reading every short block takes much longer."""
-    blocks = (is_short & (page.text.has_digits | page.text.has_time)).nonzero()[0]
+    has_time = page.text.has_time
+    blocks = (is_short & (page.text.has_digits | has_time)).nonzero()[0]
     shapes = page.shape[blocks]
     for shape in indices(np.bincount(shapes) >= 3):
         for block in blocks[shapes == shape][:2].tolist():
-            if page.text.has_time[block] or DATE.search(page.blocks.text(block, block + 1)):
+            if has_time[block] or DATE.search(page.blocks.text(block, block + 1)):
                 return True
     return False
 

@@ -20,7 +20,8 @@ def cut_at_rules(rows: list[TextRow], rules: Rules) -> Iterator[list[TextRow]]:
         inside = rows[start:end]
         if len(inside) < 2 or any(_sticks_out(row, top) for row in inside) or not any(map(_is_data, inside)):
             continue
-        above = rows[max(start - 3, 0) : start]
+        # A table without a top rule has its header above the first one.
+        above = [] if _is_data(inside[0]) else rows[max(start - 3, 0) : start]
         is_cut_above = any(CAPTION.match(row.text) for row in above) or _is_foreign(above[-2:], top)
         first, last = (
             start if is_cut_above else 0,

@@ -137,9 +137,11 @@ class Knowledge:
             progress = await indexer.read(tables.progress)
             if indexer.problem and not progress.pages:
                 raise indexer.problem
-        if embed:
+        are_few = progress.passages_to_embed <= _FEW_PASSAGES
+        # A short-lived process would only slow its own answer with work that it cannot finish.
+        if embed and (self._serving or are_few):
             self.embed_soon(indexer.job)
-            if 0 < progress.passages_to_embed <= _FEW_PASSAGES:
+            if are_few and progress.passages_to_embed:
                 await _wait(indexer.vectors, _VECTORS_WAIT_S, deadline)
                 progress = await indexer.read(tables.progress)
         return progress

@@ -227,6 +227,12 @@ def test_slides_from_libreoffice_are_read_column_by_column(kind):
     ]
 
 
+def test_a_ppt_file_whose_shapes_cannot_be_followed_keeps_its_text_and_says_so():
+    group, unknown = b"\x0f\x00\x03\xf0", b"\x0f\x00\x05\xf0"
+    document = read(sample("talk.ppt").replace(group, unknown))
+    assert "Dearer" in document.markdown and "Only the main text" in document.incomplete
+
+
 @pytest.mark.parametrize("name", ["talk.ppt", "fares.xls", "report.doc"])
 def test_a_binary_file_with_changed_bytes_is_read_or_refused(name):
     chance, whole = random.Random(name), sample(name)

@@ -33,6 +33,8 @@ _LOCKED_OFFICE_FILE = "EncryptedPackage".encode("utf-16-le")
 _ANCHOR = re.compile(r'^<a id="[^"]*"></a>\n\n|(?<![\\`])<a id="[^"]*"></a>', re.MULTILINE)
 _SLIDE_MARKER = re.compile(r"<!-- slide (\d+)(?:: hidden)? -->")
 _FILE_SIGNATURES = (b"PK", b"\xd0\xcf", b"{\\rtf")
+_WORD = re.compile(r"[^\W_]+")
+_MAX_MISSED_SHARE = 0.15
 _NOTES = "\n\n## Notes\n\n"
 _MAX_EMBEDDING_DEPTH = 2
 # Past this anydoc is slow, and soon refuses a sheet for its number of XML nodes.
@@ -111,12 +113,15 @@ class _Converter:
             if kind == "xlsx":
                 return _with_notes(markdown, [*located(xls_notes(container), data, self._links), *notes])
             if kind == "ppt":
-                markdown = (slides := Presentation(container)).markdown()
+                whole = (slides := Presentation(container)).markdown()
+                words = set(_WORD.findall(markdown))
+                if len(words.difference(_WORD.findall(whole))) > _MAX_MISSED_SHARE * len(words):
+                    raise ValueError("anydoc found text that lies on no slide")
                 if slides.slides_with_objects:
                     self.unread.append(
                         f"charts or other objects on slide {number_ranges(slides.slides_with_objects)}"
                     )
-                return markdown
+                return whole
             if count := container.count_folders("ObjectPool"):
                 self.unread.append(f"formulas, charts or other objects ({count})")
             text = DocText(container)

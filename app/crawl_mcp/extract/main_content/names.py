@@ -79,9 +79,6 @@ class WordGroups:
         self._stems, first = np.unique(stems, return_index=True)
         self._bits = np.append(0, 1 << group[first])
 
-    def bit(self, group: str) -> int:
-        return 1 << self.groups.index(group)
-
     def bits(self, names: Names) -> Ints:
         """For each box, one bit for each group that its names touch."""
         bits = np.zeros(names.count, np.int64)

@@ -1,7 +1,10 @@
 """The pages of one crawl share a tab, and nothing else but its HTTP cache."""
 
+import asyncio
+
 import pytest
 
+from crawl_mcp.browser import parking
 from crawl_mcp.browser.series import page_series
 from tests.browser.pages import ARRIVED, SHOW, never_answer, scripted, until
 from tests.support.site import html
@@ -58,3 +61,16 @@ async def test_a_kept_tab_holds_no_request_open(reader, site):
     with page_series():
         assert ARRIVED in await reader.text(site.page("/", scripted(f"{SHOW}; fetch('/poll')")))
         await until(lambda: site.requests[-1].transport is None)
+
+
+@pytest.mark.parametrize(("delay_s", "tabs"), [(0, 1), (0.7, 3)])
+async def test_only_a_slow_site_gets_more_tabs_than_are_enough(
+    make_reader, site, cached_script, monkeypatch, delay_s, tabs
+):
+    for name, value in {"_ENOUGH_TABS": 1, "_FAST_SITE_MS": 600, "_MAX_WAIT_S": 60}.items():
+        monkeypatch.setattr(parking, name, value)
+    reader, url = make_reader(), site.page("/", html(cached_script), delay_s=delay_s)
+    with page_series():
+        await reader.get(url)
+        await asyncio.gather(*(reader.get(url) for _ in range(3)))
+    assert site.paths.count("/shared.js") == tabs

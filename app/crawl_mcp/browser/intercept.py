@@ -16,9 +16,13 @@ from crawl_mcp.urls import is_same_origin
 
 _WITHOUT_TEXT = ("Image", "Media", "Font")
 # A blank GIF. Pages answer a failed image by removing it or by trying again without end.
+# It may be cached, so that the next page of a crawl need not ask us for the same logo.
 _BLANK_IMAGE = {
     "responseCode": 200,
-    "responseHeaders": [{"name": "Content-Type", "value": "image/gif"}],
+    "responseHeaders": [
+        {"name": "Content-Type", "value": "image/gif"},
+        {"name": "Cache-Control", "value": "max-age=600"},
+    ],
     "body": "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7",
 }
 

@@ -1,6 +1,7 @@
 """Keeps the used tabs of a series for its next pages."""
 
 import asyncio
+import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,9 +13,11 @@ from crawl_mcp.browser.tab import Tab
 
 PARKED_S = 5
 _CLEAR_TIMEOUT_S = 2
-# A series that uses this many tabs waits a moment for one of them, which is cheaper than opening another.
-_ENOUGH_TABS = 3
-_WAIT_S = 0.15
+# A site that answers every request this fast keeps every core busy with this many tabs, so its next page waits for one
+# of them. Opening another would only add work.
+_FAST_SITE_MS = 50
+_ENOUGH_TABS = (os.cpu_count() or 1) + 1
+_MAX_WAIT_S = 1
 
 Lease = TypeVar("Lease")
 
@@ -58,14 +61,17 @@ class ParkedTabs(Generic[Lease]):
             self._in_use -= Counter([owner])
 
     def park(self, lease: Lease, tab: Tab, owner: TabOwner) -> None:
+        owner.series.slowest_answer_ms[owner.origin] = tab.traffic.slowest_answer_ms
         parked = _Parked(lease, tab, owner, asyncio.create_task(_clear(tab)))
         self._parked.append(parked)
         self._added.set()
         asyncio.get_running_loop().call_later(PARKED_S, self._drop, parked)
 
     async def wait_if_worthwhile(self, owner: TabOwner) -> None:
+        if owner.series.slowest_answer_ms.get(owner.origin, _FAST_SITE_MS) >= _FAST_SITE_MS:
+            return
         with suppress(TimeoutError):
-            async with asyncio.timeout(_WAIT_S):
+            async with asyncio.timeout(_MAX_WAIT_S):
                 while not self._find(owner) and self._in_use[owner] >= _ENOUGH_TABS:
                     self._added.clear()
                     await self._added.wait()

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 @dataclass(eq=False)
 class Series:
+    slowest_answer_ms: dict[str, float] = field(default_factory=dict)  # for the last page of each origin
     on_end: set[Callable[["Series"], None]] = field(default_factory=set)
 
 

@@ -107,6 +107,7 @@ class Tab:
             asyncio.gather(send("Storage.clearDataForOrigin", storage), send("Network.clearBrowserCookies"))
         )
         self.traffic.forget(keep=None)
+        self.traffic.slowest_answer_ms = 0
         self._proxy.reset()
         self._forget_visit()
 
@@ -232,12 +233,14 @@ class Tab:
             self._failure.set_result(error)
 
     def _on_request(self, request: Request) -> None:
+        self.traffic.note_request(request)
         # A popup's first request has no frame yet.
         with suppress(Error):
             if request.is_navigation_request() and request.frame is self.page.main_frame:
                 self.navigation, self._next_response = request, None
 
     def _on_response(self, response: Response) -> None:
+        self.traffic.note_response(response)
         if response.request is self.navigation:
             self._next_response = response
 
@@ -261,6 +264,7 @@ class Tab:
         return media_type in HTML_TYPES or (textual and self.shows_text)
 
     def _on_request_finished(self, request: Request) -> None:
+        self.traffic.note_end(request)
         if self.response and request is self.response.request:
             self.arriving = False
 

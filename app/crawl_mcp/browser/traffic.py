@@ -50,20 +50,19 @@ class Failure:
 
 
 class Traffic:
+    """The tab passes on each request's events, as a second Playwright listener would cost more."""
+
     def __init__(self, page: Page) -> None:
         self.pending: dict[object, Pending] = {}
         self.failures: dict[str, Failure] = {}  # by endpoint, until a retry succeeds
         self.started = 0  # requests so far
         self.arrived = 0  # answers so far that may have brought content
         self.restarted_at = 0.0
+        self.slowest_answer_ms = 0.0  # from a request's sending to the first byte of its answer
         self._page = page
         self._answered = asyncio.Event()
         self._fetched: set[str] = set()
         self._calls_without_text: Counter[str] = Counter()
-        page.on("request", self._on_request)
-        page.on("response", self._on_response)
-        page.on("requestfinished", self._on_end)
-        page.on("requestfailed", self._on_end)
         page.on("websocket", self._on_channel)
         page.on("worker", self._on_channel)
 
@@ -100,7 +99,7 @@ class Traffic:
         self._fetched.clear()
         self._calls_without_text.clear()
 
-    def _on_request(self, request: Request) -> None:
+    def note_request(self, request: Request) -> None:
         if request.resource_type in _CODE:
             self._add(request, request.url, Kind.CODE)
         elif request.resource_type in _DATA:
@@ -119,7 +118,12 @@ class Traffic:
         self.started += 1
         self.pending[key] = Pending(url, kind, self.is_foreign(url), time.monotonic())
 
-    def _on_response(self, response: Response) -> None:
+    def note_response(self, response: Response) -> None:
+        timing = response.request.timing
+        if timing["requestStart"] >= 0:
+            self.slowest_answer_ms = max(
+                self.slowest_answer_ms, timing["responseStart"] - timing["requestStart"]
+            )
         if response.status < 400:
             self.failures.pop(_endpoint(response.request), None)
         else:
@@ -129,7 +133,7 @@ class Traffic:
         if (pending := self.pending.get(request)) and pending.kind is Kind.DATA:
             self.failures[_endpoint(request)] = Failure(status, pending.foreign)
 
-    def _on_end(self, request: Request) -> None:
+    def note_end(self, request: Request) -> None:
         # A page aborts the requests that it no longer needs.
         if request.failure and "ERR_ABORTED" not in request.failure:
             self._note_failure(request, None)

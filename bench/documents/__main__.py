@@ -86,9 +86,9 @@ def _print_ocr(files: list[Path], count: int) -> None:
     for path in files:
         scores, seconds, models = [], [], ""
         for data, truth in scans(path, count):
-            started = sum(os.times()[:4])  # Tesseract is a child process
+            started = time.process_time()
             page = recognize_page(data, True, 1, models)
-            seconds.append(sum(os.times()[:4]) - started)
+            seconds.append(time.process_time() - started)
             text = "\n".join(line.text for line in page.lines).replace("\ufffe\n", "")
             scores.append(f1(Counter(words(text)), Counter(words(truth))))
             models = page.models

@@ -59,6 +59,9 @@ def blended(
     """One similarity for each candidate that has any."""
     similarities = dict(by_opening)
     for at, candidate in enumerate(shortlist.candidates):
-        if (whole := by_text.get(at, candidate.similarity)) is not None:
+        if at in by_text and not candidate.signals.definition:
+            # Unlike a definition, prose need not start with its point.
+            similarities[at] = max(by_text[at], by_opening[at])
+        elif (whole := by_text.get(at, candidate.similarity)) is not None:
             similarities[at] = _TEXT_SHARE * whole + (1 - _TEXT_SHARE) * by_opening.get(at, whole)
     return similarities

@@ -76,7 +76,9 @@ class _Selection:
             taken = max(
                 self._spent / max(self._budget.limit, 1), self._used[candidate.page] / self._page_chars
             )
-            start = candidate.brief if candidate.brief and taken > _WHOLE_SHARE else start
+            # With little room, passages are short already.
+            if candidate.brief and taken > _WHOLE_SHARE and self._page_chars >= PAGE_CHARS / 2:
+                start = candidate.brief
             if not self._add_passage(rank, candidate, start):
                 return
         if candidate.lead not in (None, candidate.passage) and candidate.passage not in own:

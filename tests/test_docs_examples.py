@@ -4,7 +4,6 @@ import ast
 import io
 import re
 
-import pytest
 from aiohttp import web
 from PIL import Image
 
@@ -45,8 +44,9 @@ def fill(site):
     return site.page("/lighthouse.png", picture.getvalue(), "image/png")
 
 
-@pytest.mark.parametrize("path", [path for path in MANUAL if any(calls(path))], ids=lambda path: path.name)
-async def test_the_calls_succeed(path, site):
+async def test_the_calls_succeed(site):
+    shown_calls = [call for path in MANUAL for call in calls(path)]
+    assert shown_calls
     picture = fill(site)
     async with serve_llm() as llm, mock_searxng() as searxng:
         llm.answers("The first.", {"records": [{"name": "Lamp 1", "price": 10}]})
@@ -60,7 +60,7 @@ async def test_the_calls_succeed(path, site):
         }
         async with serve(**llm.settings, **settings) as server:
             earlier = {}
-            for tool, shown in calls(path):
+            for tool, shown in shown_calls:
                 # An ellipsis stands for a value that an earlier result gave.
                 arguments = {name: earlier[name] if value == "…" else value for name, value in shown.items()}
                 if "url" in arguments:

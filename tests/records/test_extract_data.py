@@ -47,7 +47,7 @@ async def test_one_page_gives_its_items_and_says_that_more_follow(server, site):
     assert result["records"][0] == {
         "title": "Lamp 1",
         "url": site.url("/lamp/1"),
-        "text": "Burns for 1 hours.\n€90,00 €1,50",
+        "text": "Burns for 1 hours.\n~~€90,00~~ €1,50",
         "price": "1.50",
         "currency": "EUR",
         "image": site.url("/1.jpg"),

@@ -19,7 +19,7 @@ LAMPS = "".join(
 )
 LOGIN = """<form action="/reports"><label>Username <input name="user"></label>
 <label>Password <input type="password"></label><button>Log in</button></form>"""
-ANSWERS = "To rotate a key, change the last commit, or stop a query that runs too long, ask the keeper."
+ANSWERS = "To rotate a key, amend the previous commit, or stop a query that runs too long, ask the keeper."
 
 
 def calls(path):

@@ -76,6 +76,8 @@ async def test_after_a_kill_a_finished_job_opens_and_a_running_one_goes_on(site,
         running = await start(doomed, "crawl_site", url=root, pages=1000)
         await reach(doomed, running, 20)
         finished, pages = await crawl(doomed, "crawl_site", url=root, pages=3)
+        # Looking at a job stores its pages, so the number read twice does not depend on how long that crawl took.
+        await reach(doomed, running, 20)
         doomed.process.kill()
     async with serve(**settings) as server:
         assert await exported(server, finished["job_id"]) == pages

@@ -97,3 +97,8 @@ def test_values_are_bounded_and_can_be_encoded():
     )
     assert [len(value) for value in (title, found["author"], found["description"])] == [300, 200, 400]
     assert found["author"].encode().startswith(b"word")
+
+
+def test_any_element_can_name_the_author():
+    index = ElementIndex(LexborHTMLParser('<p>By <span rel="author">Harbour Office</span></p>'))
+    assert read_metadata(index, "https://example.org/")[1]["author"] == "Harbour Office"

@@ -9,9 +9,7 @@ Attributes = Mapping[str, str | None]
 
 TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation-content")
 TICK_ATTRIBUTES = ("data-checked", "data-list")
-_ATTRIBUTES = frozenset(
-    {"hidden", "style", "role", "aria-controls", "itemprop", *TEX_ATTRIBUTES, *TICK_ATTRIBUTES}
-)
+_ATTRIBUTES = frozenset({"hidden", "style", "role", "aria-controls", *TEX_ATTRIBUTES, *TICK_ATTRIBUTES})
 # Whatever their classes and styles say, these must stay.
 _FRAME = ("html", "head", "body")
 

@@ -13,7 +13,6 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from crawl_mcp.extract.element_index import ElementIndex
-from crawl_mcp.extract.links import declared_links
 from crawl_mcp.extract.markdown.nodes import ancestors, attribute
 
 _MAX_TITLE_CHARS = 300
@@ -124,11 +123,7 @@ class _Candidates:
 
     def _in_body(self) -> list[LexborNode]:
         if self._marked_up is None:
-            index = self._index
-            is_used = any(
-                [index.first("time"), index.having("itemprop"), declared_links(index, "author")]
-            ) or any(attributes.get("rel") == "author" for _, attributes in index.links)
-            self._marked_up = index.tree.css(_MARKED_UP)[:50] if is_used else []
+            self._marked_up = self._index.tree.css(_MARKED_UP)[:50]
         return self._marked_up
 
     def _json_ld_values(self, key: str) -> Iterator[Any]:

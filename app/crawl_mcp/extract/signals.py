@@ -191,8 +191,6 @@ def _shows_loading_message(tree: LexborHTMLParser) -> bool:
     """Whether a long page's content, and not a widget beside it, holds a message that scripts will replace."""
     language = tree.root.attrs.sget("lang")[:2].lower() if tree.root else ""
     word = _LOADING_WORDS.get(language, "Loading")
-    if word.encode() not in tree.raw_html:
-        return False
     for node in tree.css(f':is(p, div):lexbor-contains("{word}")')[:_MAX_CANDIDATES]:
         if _LOADING.fullmatch(node.text().strip()):
             around = [node, *enclosing(node)]

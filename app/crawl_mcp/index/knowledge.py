@@ -155,7 +155,7 @@ class Knowledge:
         """Of the pages that have no vectors yet, those that match by words first."""
         waiting = sorted(
             ((match, match.summary) for match in matches if match.summary),
-            key=lambda pair: -max(pair[0].words.values(), default=0),
+            key=lambda pair: -pair[0].best_words,
         )[:MOST_SUMMARIES]
         if waiting:
             topics = await self._context.embedder.similarities(query, [summary for _, summary in waiting])

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_mcp.extract.element_index import ElementIndex
 from crawl_mcp.extract.markdown.addresses import image_source, is_icon
-from crawl_mcp.extract.markdown.nodes import SMALL_NODES, ancestors, attribute, is_small, plain_text
+from crawl_mcp.extract.markdown.nodes import ancestors, attribute, is_small, plain_text
 
 # Icon fonts that spell the icon's name.
 LIGATURE_CLASSES = frozenset(
@@ -58,11 +58,9 @@ def label_icons(index: ElementIndex) -> None:
 def _label_cell(cell: LexborNode, ligatures: set[int]) -> None:
     """Only where the cell shows no text, as an icon beside words is most often decoration."""
     first = cell.first_child
-    if first is not None and (first.text_content or "").strip():
+    if (first is not None and (first.text_content or "").strip()) or not is_small(cell):
         return
-    nodes = list(islice(cell.traverse(), SMALL_NODES + 1))
-    if len(nodes) > SMALL_NODES:
-        return
+    nodes = list(cell.traverse())
     ligature = next((node for node in nodes if node.mem_id in ligatures), None) if ligatures else None
     drawn = ligature or next((node for node in nodes if node.tag == "svg"), None)
     text = cell.text(strip=True)

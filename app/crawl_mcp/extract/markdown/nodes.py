@@ -7,7 +7,6 @@ from selectolax.lexbor import LexborNode
 
 # The attribute on each element that a caller's selector matched.
 MATCH_MARK = "data-crawl-mcp-match"
-SMALL_NODES = 20
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCKS = HEADINGS | {
     *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog"),
@@ -40,7 +39,7 @@ def children(node: LexborNode) -> list[LexborNode]:
 
 def is_small(node: LexborNode) -> bool:
     """Whether it is cheap to read, which matters when each of its children might ask for that."""
-    return next(islice(node.traverse(), SMALL_NODES, None), None) is None
+    return next(islice(node.traverse(), 20, None), None) is None
 
 
 def matches_within(node: LexborNode) -> list[LexborNode]:
